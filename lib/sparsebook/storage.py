@@ -1,0 +1,103 @@
+"""Where the course's files are, and how models and results are stored.
+
+Every stored file names its kind and format version, is written atomically and holds no pickle.
+"""
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+FORMAT_VERSION = 1
+
+PathLike = str | os.PathLike[str]
+
+
+def course_folder() -> Path:
+    """The folder with ``book.yml``, ``notebooks``, ``docs`` and ``data``: wheel or checkout."""
+    package = Path(__file__).resolve().parent
+    return package / "course" if (package / "course/book.yml").exists() else package.parents[1]
+
+
+def data_path(*parts: str) -> Path:
+    """Path of a file that ships under ``data/``."""
+    return course_folder().joinpath("data", *parts)
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
+    """Open `path` for binary writing. It is replaced only if the block finishes."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save_arrays(
+    path: PathLike, kind: str, arrays: Mapping[str, Any], settings: Mapping[str, Any]
+) -> None:
+    """Write named arrays and JSON-able `settings` to an ``.npz`` file."""
+    header = _encode(kind, settings)
+    with atomic_write(path) as file:
+        np.savez_compressed(file, header=header, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Read the arrays and settings that `save_arrays` wrote."""
+    with open(path, "rb") as file:
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(file))
+            header = json.loads(str(arrays.pop("header")))
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+            raise _unreadable(path, kind) from error
+    return arrays, _check_header(path, kind, header)
+
+
+def save_json(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
+    """Write `content`, which may hold NumPy values, as JSON."""
+    with atomic_write(path) as file:
+        file.write(_encode(kind, content).encode() + b"\n")
+
+
+def load_json(path: PathLike, kind: str) -> dict[str, Any]:
+    """Read what `save_json` wrote."""
+    try:
+        content = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise _unreadable(path, kind) from error
+    return _check_header(path, kind, content)
+
+
+def _encode(kind: str, content: Mapping[str, Any]) -> str:
+    header = {"kind": kind, "format_version": FORMAT_VERSION}
+    return json.dumps({**header, **content}, default=lambda value: value.tolist())
+
+
+def _unreadable(path: PathLike, kind: str) -> ValueError:
+    return ValueError(f"{path} is truncated, damaged or not a sparsebook {kind} file.")
+
+
+def _check_header(path: PathLike, kind: str, content: Any) -> dict[str, Any]:
+    if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
+        raise _unreadable(path, kind)
+    version, found = content.pop("format_version"), content.pop("kind", None)
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, and this sparsebook reads up to "
+            f"{FORMAT_VERSION}. Upgrade sparsebook."
+        )
+    if found != kind:
+        raise ValueError(f"{path} holds a {found}, not a {kind}.")
+    return content
