@@ -17,6 +17,7 @@ import numba
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_ALL_THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _local = threading.local()
 
 
@@ -31,7 +32,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 def thread_count() -> int:
     """Threads that the caller may use: ``NUMBA_NUM_THREADS``, or less in `limit_threads`."""
-    return getattr(_local, "limit", numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    return getattr(_local, "limit", _ALL_THREADS)
 
 
 @contextmanager
@@ -47,7 +48,7 @@ def limit_threads(count: int) -> Iterator[None]:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    return ThreadPoolExecutor(_ALL_THREADS)
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,0 +1,7 @@
+"""Settings for the kernels that nbval starts."""
+
+import os
+
+from sparsebook.teaching.sliders import VISIT_ENDS_VARIABLE
+
+os.environ[VISIT_ENDS_VARIABLE] = "1"

@@ -1,0 +1,1 @@
+"""From the chapters' sources to paired notebooks, a course folder and the static site."""

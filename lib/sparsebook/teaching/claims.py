@@ -1,0 +1,78 @@
+"""The claims ledger: what a paper reports, what we measure, and a computed verdict."""
+
+from dataclasses import asdict, dataclass
+from html import escape
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsebook.teaching.figures import PALETTE
+from sparsebook.teaching.page import box, show_html
+
+Verdict = Literal["reproduced", "partly", "not reproduced", "not testable here"]
+
+PAPERS = {"sivalingam": "Sivalingam et al.", "yang": "Yang"}
+VERDICT_COLOURS: dict[Verdict, str] = {
+    "reproduced": PALETTE["green"],
+    "partly": PALETTE["orange"],
+    "not reproduced": PALETTE["red"],
+    "not testable here": PALETTE["grey"],
+}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One entry of the ledger. Every field is plain text."""
+
+    paper: str
+    section: str
+    reported: str
+    measured: str
+    setup: str
+    verdict: Verdict
+
+    def html(self) -> str:
+        """The entry as a card."""
+        lines = {"Reported": self.reported, "Measured": self.measured, "Our set-up": self.setup}
+        return box(
+            f"<strong>Claim, {escape(self.paper)} {escape(self.section)}: {self.verdict}</strong>"
+            + "".join(f"<br><em>{name}.</em> {escape(text)}" for name, text in lines.items()),
+            VERDICT_COLOURS[self.verdict],
+        )
+
+
+def claim(
+    paper: Literal["sivalingam", "yang"],
+    section: str,
+    *,
+    reported: str,
+    measured: str,
+    setup: str,
+    holds: bool | np.bool_ | None,
+    partly: bool | np.bool_ = False,
+    expect: Verdict,
+) -> None:
+    """Record a paper's claim with our measurement and its spread, and how our `setup` differs.
+
+    `holds` is the test of the whole claim (None if it cannot be run here) and `partly` a weaker
+    test. The verdict follows from them. If it is not `expect`, the verdict that the chapter's
+    prose assumes, the notebook fails.
+    """
+    verdict: Verdict
+    if holds is None:
+        verdict = "not testable here"
+    else:
+        verdict = "reproduced" if holds else "partly" if partly else "not reproduced"
+    entry = Claim(PAPERS[paper], section, reported, measured, setup, verdict)
+    show_html(entry.html(), claim=asdict(entry))
+    if verdict != expect:
+        raise AssertionError(
+            f"The verdict is now '{verdict}', not '{expect}'. Measured: {measured}"
+        )
+
+
+def spread(values: ArrayLike, spec: str = ".2f") -> str:
+    """The mean and standard deviation of repeated measurements, as ``0.52 ± 0.03``."""
+    array = np.asarray(values, dtype=float)
+    return f"{array.mean():{spec}} ± {array.std(ddof=1):{spec}}"
