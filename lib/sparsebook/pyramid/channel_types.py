@@ -1,0 +1,175 @@
+"""Channels: shift-invariant maps of an image, Ω in eq. (5) of Yang's survey. Chapter 15."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsebook.compute import parallel_map, thread_count
+from sparsebook.images import as_grey, as_rgb, full_scale
+from sparsebook.pyramid import kernels
+from sparsebook.pyramid.hog import fhog
+from sparsebook.pyramid.planes import resize_planes, to_planes
+
+CHANNEL_NAMES = ("L", "U", "V", "magnitude", "0°", "30°", "60°", "90°", "120°", "150°")
+
+Shape = tuple[int, int]
+
+_NO_PLANES = np.empty((0, 3, 0), np.float32)
+_NO_PIXELS = np.empty((0, 0), np.uint8)
+_NO_PIXELS.flags.writeable = False
+_CELLS_PER_THREAD = 2000  # less work than this is done before another thread has woken
+
+
+def channels(image: ArrayLike) -> np.ndarray:
+    """The ten ACF channels of an image, shape (height // 4, width // 4, 10).
+
+    They are the colours L, U and V, the gradient magnitude divided by its local mean, and that
+    magnitude split among six orientations, each averaged over 4×4 pixels (`CHANNEL_NAMES`).
+
+    >>> channels(np.zeros((48, 64, 3))).shape
+    (12, 16, 10)
+    """
+    rgb = as_rgb(image)
+    shape = (rgb.shape[0] // kernels.CELL, rgb.shape[1] // kernels.CELL)
+    if min(shape) == 0:
+        return np.empty((*shape, len(CHANNEL_NAMES)), np.float32)
+    return ACF.compute(rgb, shape)[0].transpose(0, 2, 1)
+
+
+def gradient_magnitude(image: ArrayLike) -> np.ndarray:
+    """The raw gradient magnitude of the luminance, by central differences: (height, width)."""
+    grey = as_grey(image).astype(np.float32)
+    slopes = [np.gradient(grey, axis=axis) for axis in (0, 1) if grey.shape[axis] > 1]
+    return np.sqrt(sum((slope**2 for slope in slopes), np.zeros_like(grey)))
+
+
+@dataclass(frozen=True)
+class ChannelType:
+    """A channel function, with what a pyramid must know about it.
+
+    Attributes
+    ----------
+    function
+        Maps a float RGB image whose sides are multiples of `cell` to an array of shape
+        (height / cell, width / cell) or (height / cell, width / cell, channels).
+    cell
+        Pixels per side of one output sample.
+    exponents
+        λ of eq. (7), one for all channels or one each. If None, a pyramid estimates them from
+        the levels that it computes exactly.
+    blur
+        Whether each level is blurred with [1 2 1]/4 at the end.
+    n_colours
+        How many leading channels repeat their border into the padding. The rest get zeros.
+    """
+
+    function: Callable[[np.ndarray], np.ndarray]
+    cell: int = 1
+    exponents: float | Sequence[float] | None = None
+    blur: bool = False
+    n_colours: int = 0
+
+    def prepare(self, rgb: np.ndarray, shape: Shape) -> np.ndarray:
+        """The planes that get resized: the image, cut or extended to `shape` cells."""
+        rows, columns = self.cell * shape[0], self.cell * shape[1]
+        planes = to_planes(rgb[:rows, :columns]) / np.float32(full_scale(rgb))
+        missing = ((0, rows - len(planes)), (0, 0), (0, columns - planes.shape[2]))
+        return np.pad(planes, missing, mode="edge")
+
+    def compute(
+        self, rgb: np.ndarray, shape: Shape, smaller: Shape | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Channels at scale 1, and the prepared image resized to `smaller` cells."""
+        return self.compute_prepared(self.prepare(rgb, shape), smaller)
+
+    def compute_prepared(
+        self, planes: np.ndarray, smaller: Shape | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`compute` for what `prepare` returned, at any size."""
+        cells = to_planes(self.function(planes.transpose(0, 2, 1)))
+        expected = (len(planes) // self.cell, planes.shape[2] // self.cell)
+        if cells.shape[::2] != expected:
+            raise ValueError(
+                f"The channel function turned {planes.shape[::2]} pixels into {cells.shape[::2]} "
+                f"samples, not {expected}. If it shrinks, wrap it in ChannelType(function, cell=…)."
+            )
+        return cells, self.resized(planes, smaller) if smaller else _NO_PLANES
+
+    def resized(self, planes: np.ndarray, shape: Shape) -> np.ndarray:
+        """Prepared planes, resized to `shape` cells."""
+        return resize_planes(planes, (self.cell * shape[0], self.cell * shape[1]))
+
+
+class _StreamedChannels(ChannelType):
+    """The ACF channels. They resize LUV, not RGB, and 8-bit images pass through in one sweep."""
+
+    def prepare(self, rgb: np.ndarray, shape: Shape) -> np.ndarray:
+        planes = self._planes(shape)
+        kernels.luv(_pixel_rows(rgb), full_scale(rgb), planes)
+        return planes
+
+    def compute(
+        self, rgb: np.ndarray, shape: Shape, smaller: Shape | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if rgb.dtype != np.uint8:
+            return super().compute(rgb, shape, smaller)
+        return self._sweep(_pixel_rows(rgb), _NO_PLANES, shape, smaller)
+
+    def compute_prepared(
+        self, planes: np.ndarray, smaller: Shape | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        shape = (len(planes) // self.cell, planes.shape[2] // self.cell)
+        return self._sweep(_NO_PIXELS, planes, shape, smaller)
+
+    def _planes(self, shape: Shape) -> np.ndarray:
+        return np.empty((self.cell * shape[0], 3, self.cell * shape[1]), np.float32)
+
+    def _sweep(
+        self, pixels: np.ndarray, planes: np.ndarray, shape: Shape, smaller: Shape | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rows, columns = shape
+        cells = np.empty((rows, len(CHANNEL_NAMES), columns), np.float32)
+        half = self._planes(smaller) if smaller else _NO_PLANES
+        n_bands = max(1, min(thread_count(), rows * columns // _CELLS_PER_THREAD, rows))
+        parallel_map(
+            lambda band: kernels.acf_channels(
+                pixels, planes, cells, half, rows * band // n_bands, rows * (band + 1) // n_bands
+            ),
+            range(n_bands),
+        )
+        return cells, half
+
+
+def _pixel_rows(rgb: np.ndarray) -> np.ndarray:
+    rows = np.ascontiguousarray(rgb).reshape(len(rgb), -1)
+    rows.flags.writeable = False  # or numba would compile once for each kind of array
+    return rows
+
+
+ACF = _StreamedChannels(
+    channels, cell=kernels.CELL, exponents=(0.0,) * 3 + (0.116,) * 7, blur=True, n_colours=3
+)
+CHANNEL_TYPES: dict[str, ChannelType] = {
+    "acf": ACF,
+    "grey": ChannelType(as_grey, exponents=0.0, n_colours=1),
+    "gradient": ChannelType(gradient_magnitude, exponents=0.406),
+    "fhog": ChannelType(fhog, cell=8, exponents=0.078),
+}
+
+Features = str | ChannelType | Callable[[np.ndarray], np.ndarray]
+
+
+def channel_type(features: Features) -> ChannelType:
+    """The `ChannelType` for a name in `CHANNEL_TYPES`, or for a per-pixel function."""
+    if isinstance(features, ChannelType):
+        return features
+    if callable(features):
+        known = (kind for kind in CHANNEL_TYPES.values() if kind.function is features)
+        return next(known, ChannelType(features))
+    if features not in CHANNEL_TYPES:
+        raise ValueError(
+            f"features is {features!r}; expected a function or one of {', '.join(CHANNEL_TYPES)}."
+        )
+    return CHANNEL_TYPES[features]
