@@ -1,0 +1,28 @@
+"""Sliding-window object detectors over feature pyramids: training, detection and evaluation."""
+
+from sparsebook.detection.boosting import Boosting
+from sparsebook.detection.boxes import Detections, overlaps, suppress, with_aspect
+from sparsebook.detection.cascade import Cascade
+from sparsebook.detection.detector import SHIPPED, Detector, load
+from sparsebook.detection.evaluation import Evaluation, evaluate
+from sparsebook.detection.recipes import RECIPES, Recipe
+from sparsebook.detection.training import train
+from sparsebook.detection.window import Window
+
+__all__ = [
+    "RECIPES",
+    "SHIPPED",
+    "Boosting",
+    "Cascade",
+    "Detections",
+    "Detector",
+    "Evaluation",
+    "Recipe",
+    "Window",
+    "evaluate",
+    "load",
+    "overlaps",
+    "suppress",
+    "train",
+    "with_aspect",
+]

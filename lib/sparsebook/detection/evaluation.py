@@ -1,0 +1,139 @@
+"""Scoring detections against ground truth, by the protocol of Table I in Yang's survey.
+
+Chapter 17 explains the curves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsebook.detection.boxes import Detections, check_boxes, check_scores, overlaps, with_aspect
+
+REFERENCE_FPPI = np.logspace(-2, 0, 9)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Counts at every score threshold, from the strictest down, and the curves that they give.
+
+    Attributes
+    ----------
+    thresholds, n_hits, n_false
+        Each distinct score, and the true and false detections that reach it.
+    hit_overlaps
+        The IoU of each true detection with its object, best score first.
+    """
+
+    thresholds: np.ndarray
+    n_hits: np.ndarray
+    n_false: np.ndarray
+    hit_overlaps: np.ndarray
+    n_objects: int
+    n_images: int
+
+    @property
+    def recall(self) -> np.ndarray:
+        """The share of objects found."""
+        return self.n_hits / self.n_objects
+
+    @property
+    def precision(self) -> np.ndarray:
+        """The share of detections that are true."""
+        return self.n_hits / (self.n_hits + self.n_false)
+
+    @property
+    def miss_rate(self) -> np.ndarray:
+        """The share of objects missed."""
+        return 1 - self.recall
+
+    @property
+    def fppi(self) -> np.ndarray:
+        """False positives per image."""
+        return self.n_false / self.n_images
+
+    def miss_rate_at(self, fppi: ArrayLike) -> np.ndarray:
+        """The lowest miss rate with at most `fppi` false positives per image."""
+        allowed = np.searchsorted(self.fppi, np.multiply(fppi, 1 + 1e-12), side="right")
+        return np.append(1.0, self.miss_rate)[allowed]
+
+    @property
+    def log_average_miss_rate(self) -> float:
+        """The geometric mean of the miss rate at nine FPPI values from 0.01 to 1."""
+        return float(np.exp(np.log(self.miss_rate_at(REFERENCE_FPPI).clip(1e-10)).mean()))
+
+    @property
+    def average_precision(self) -> float:
+        """The area under the precision-recall curve's upper envelope, as in VOC since 2010."""
+        envelope = np.maximum.accumulate(self.precision[::-1])[::-1]
+        return float(envelope @ np.diff(self.recall, prepend=0))
+
+
+def evaluate(
+    detections: Sequence[Detections],
+    truths: Sequence[ArrayLike],
+    *,
+    overlap: float = 0.5,
+    ignore: Sequence[ArrayLike] | None = None,
+    aspect: float | None = None,
+) -> Evaluation:
+    """Match each image's detections, best first, to the free true box that each overlaps most.
+
+    Parameters
+    ----------
+    detections, truths
+        One entry per image; a truth is an (n, 4) array of boxes.
+    overlap
+        The least IoU of a match.
+    ignore
+        Regions per image. An unmatched detection with `overlap` of its area in one of them is
+        neither true nor false.
+    aspect
+        If given, detections and truths first get this ratio of width to height. Pedestrian
+        benchmarks use 0.41.
+
+    Examples
+    --------
+    >>> found = Detections(np.array([[0, 0, 10, 10], [20, 0, 30, 10]]), np.array([2, 1]))
+    >>> evaluate([found], [[[0, 0, 10, 11], [50, 0, 60, 10]]]).average_precision
+    0.5
+    """
+    regions = [()] * len(truths) if ignore is None else ignore
+    if not len(detections) == len(truths) == len(regions):
+        raise ValueError("detections, truths and ignore must each have one entry per image.")
+    if not 0 < overlap <= 1:
+        raise ValueError(f"overlap is {overlap}; expected a fraction above 0, up to 1.")
+    objects = [check_boxes(boxes, f"truths[{i}]") for i, boxes in enumerate(truths)]
+    n_objects = sum(map(len, objects))
+    if n_objects == 0:
+        raise ValueError("truths holds no box, so there is nothing to find or to miss.")
+    per_image = zip(detections, objects, regions, strict=True)
+    scores, matches = np.hstack([_match(*entry, overlap, aspect) for entry in per_image])
+    order = np.argsort(-scores, kind="stable")
+    scores, matches = scores[order], matches[order]
+    last_of_tie = np.flatnonzero(scores != np.append(scores[1:], np.nan))
+    n_hits = np.cumsum(matches > 0)[last_of_tie]
+    n_false = last_of_tie + 1 - n_hits
+    return Evaluation(
+        scores[last_of_tie], n_hits, n_false, matches[matches > 0], n_objects, len(truths)
+    )
+
+
+def _match(
+    found: Detections, truth: np.ndarray, regions: ArrayLike, overlap: float, aspect: float | None
+) -> np.ndarray:
+    """Two rows: the scores that count, and their IoU with the matched object, 0 if false."""
+    boxes = check_boxes(found.boxes)
+    scores = check_scores(found.scores, len(boxes))
+    if aspect is not None:
+        boxes, truth = with_aspect(boxes, aspect), with_aspect(truth, aspect)
+    table, matches = overlaps(boxes, truth), np.zeros(len(boxes))
+    order = np.argsort(-scores, kind="stable")
+    for i in order[(table[order] >= overlap).any(axis=1)]:
+        best = table[i].argmax()
+        if table[i, best] >= overlap:
+            matches[i] = table[i, best]
+            table[:, best] = 0
+    absorbed = (overlaps(boxes, regions, relative_to="first") >= overlap).any(axis=1)
+    return np.array([scores, matches])[:, (matches > 0) | ~absorbed]

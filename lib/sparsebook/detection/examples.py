@@ -1,0 +1,139 @@
+"""Training examples: windows on the objects, and windows that a detector mistakes for them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike as OsPath
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from sparsebook.compute import parallel_map
+from sparsebook.detection.boxes import overlaps
+from sparsebook.detection.detector import Detector
+from sparsebook.detection.recipes import Recipe
+from sparsebook.detection.window import Window
+from sparsebook.images import as_rgb, full_scale, read_image
+from sparsebook.progress import progress_bar
+
+_MINED_PER_IMAGE = 25
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Cuts windows out of labelled images, which it reads one at a time.
+
+    View v is a version of image ``v % len(images)``. A *place* is a row (view, xmin, ymin, xmax,
+    ymax). Objects and background go through the very same cutting, so that a learner cannot tell
+    them apart by its traces.
+    """
+
+    images: Sequence[Any]
+    objects: list[np.ndarray]
+    ignore: list[np.ndarray]
+    exhaustive: bool
+    window: Window
+    recipe: Recipe
+    seed: int
+    progress: bool
+
+    def object_places(self, rng: np.random.Generator) -> np.ndarray:
+        """Every object in every view; slightly moved and stretched in all views but the first."""
+        views = range(len(self.images) * self.recipe.n_views)
+        places = np.vstack([_places(v, self.objects[v % len(self.images)]) for v in views])
+        sizes = np.tile(places[:, 3:] - places[:, 1:3], 2)
+        moves = rng.normal(0, JITTER, sizes.shape) * sizes
+        places[:, 1:] += moves * (places[:, :1] >= len(self.images))
+        return places
+
+    def random_places(self, rng: np.random.Generator) -> np.ndarray:
+        """Background windows at scale 1."""
+        count = -(-self.recipe.n_random // len(self._background_views))
+        size = np.array(self.window.size[::-1])
+
+        def draw(view: int) -> np.ndarray:
+            room = np.maximum(self._view(view).shape[1::-1] - size, 0)
+            corners = np.random.default_rng([self.seed, view]).random((count, 2)) * room
+            boxes = np.hstack([corners.round(), corners.round() + size])
+            return _places(view, boxes[self._is_background(view, boxes)])
+
+        places = np.vstack(self._map(draw, self._background_views, "sampling"))
+        return rng.permutation(places)[: self.recipe.n_random]
+
+    def mistaken_places(self, detector: Detector) -> np.ndarray:
+        """The highest-scoring false detections."""
+        limit = max(_MINED_PER_IMAGE, self.recipe.n_mined // len(self._background_views))
+
+        def mine(view: int) -> np.ndarray:
+            image = self._view(view)
+            found = detector.scan(self.window.pyramid(image))
+            found = detector.suppress(found[self._is_background(view, found.boxes)])[:limit]
+            return np.column_stack([_places(view, found.boxes), found.scores])
+
+        mistakes = np.vstack(self._map(mine, self._background_views, "mining"))
+        return mistakes[np.argsort(-mistakes[:, 5], kind="stable")[: self.recipe.n_mined], :5]
+
+    def cut(self, places: np.ndarray, *, mirror: bool = False) -> np.ndarray:
+        """The features at `places`; with `mirror`, followed by those of their mirror images."""
+        blank = self.window.crop(np.zeros((1, 1, 3)), (0, 0, 1, 1))
+        windows = np.empty((1 + mirror, len(places), *self.window.describe(blank).shape), "f4")
+
+        def fill(view: int) -> None:
+            image = self._view(view)
+            for i in np.flatnonzero(places[:, 0] == view):
+                crop = self.window.crop(image, places[i, 1:])
+                windows[0, i] = self.window.describe(crop)
+                if mirror:
+                    windows[1, i] = self.window.describe(crop[:, ::-1])
+
+        self._map(fill, np.unique(places[:, 0]).astype(int).tolist(), "cutting")
+        return windows.reshape(-1, *windows.shape[2:])
+
+    @cached_property
+    def _background_views(self) -> list[int]:
+        everywhere = self.exhaustive or self.recipe.near_miss > 0
+        n_images = len(self.images)
+        views = range(n_images * self.recipe.n_views)
+        return [v for v in views if everywhere or not len(self.objects[v % n_images])]
+
+    def _is_background(self, view: int, boxes: np.ndarray) -> np.ndarray:
+        index = view % len(self.images)
+        nearest = overlaps(boxes, self.objects[index]).max(axis=1, initial=0)
+        clear = nearest < max(self.recipe.near_miss, 0.1)
+        if len(self.objects[index]) and not self.exhaustive:
+            # Unlabelled objects may be anywhere, except within labelled ones.
+            inside = overlaps(boxes, self.objects[index], relative_to="smaller").max(axis=1)
+            clear &= inside > INSIDE
+        return clear & ~(overlaps(boxes, self.ignore[index], relative_to="first") > 0.3).any(axis=1)
+
+    def _view(self, view: int) -> np.ndarray:
+        source = self.images[view % len(self.images)]
+        image = read_image(source) if isinstance(source, str | OsPath) else as_rgb(source)
+        if view < len(self.images):
+            return image
+        return _recoloured(image, np.random.default_rng([self.seed, view, 1]))
+
+    def _map(self, function: Callable[[int], Any], views: list[int], label: str) -> list[Any]:
+        with progress_bar(label=label, total=len(views), show=self.progress) as bar:
+            return parallel_map(lambda view: (function(view), bar.update())[0], views)
+
+
+JITTER = (0.04, 0.015, 0.04, 0.015)
+INSIDE = 0.7
+
+
+def _places(view: int, boxes: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.full(len(boxes), view), boxes])
+
+
+def _recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The picture as another camera might take it: saturation, white balance, gain and gamma."""
+    if image.dtype != np.uint8:
+        image = (image * np.float32(255 / full_scale(image))).clip(0, 255).round().astype(np.uint8)
+    saturation = max(rng.uniform(-0.2, 1.4), 0)
+    mixing = np.column_stack([saturation * np.eye(3) + (1 - saturation) / 3, np.zeros(3)])
+    gains = rng.uniform(0.6, 1.1) * np.exp(rng.normal(0, 0.06 * saturation, (3, 1)))
+    curves = 255 * (gains * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25))).clip(0, 1)
+    picture = Image.fromarray(image).convert("RGB", tuple(mixing.ravel()))
+    return np.asarray(picture.point(curves.round().astype(int).ravel().tolist()))

@@ -1,0 +1,94 @@
+"""The sliding window: where it stands in an image, and the features that it sees there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, sqrt
+
+import numpy as np
+
+from sparsebook.images import full_scale
+from sparsebook.pyramid import CHANNEL_TYPES, Pyramid, feature_pyramid, resize
+
+_FILTER_REACH = 16  # pixels around a crop, so that its border does not show in the window
+
+
+@dataclass(frozen=True)
+class Window:
+    """An object of `size` pixels (height, width), centred in `cells` (rows, columns) of features.
+
+    `features` is a name in `pyramid.CHANNEL_TYPES`. `finer_octaves` is 1 for a model with parts,
+    which also reads the level at twice the resolution.
+    """
+
+    size: tuple[float, float]
+    cells: tuple[int, int]
+    features: str = "acf"
+    finer_octaves: int = 0
+
+    @classmethod
+    def around(cls, boxes: np.ndarray, features: str = "acf", finer_octaves: int = 0) -> "Window":
+        """A window of the boxes' usual shape, small enough to fit nearly all of them."""
+        cell = CHANNEL_TYPES[features].cell
+        widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
+        aspect = float(np.median(widths / heights))
+        side = float(np.clip(np.quantile(heights, 0.05) * sqrt(aspect), 4 * cell, 64))
+        size = (side / sqrt(aspect), side * sqrt(aspect))
+        rows, columns = (ceil((length + side / 3) / cell) for length in size)
+        return cls(size, (rows, columns), features, finer_octaves)
+
+    @property
+    def cell(self) -> int:
+        """Pixels per side of a cell."""
+        return CHANNEL_TYPES[self.features].cell
+
+    @property
+    def aspect(self) -> float:
+        """The object's width over its height."""
+        return self.size[1] / self.size[0]
+
+    @property
+    def padding(self) -> tuple[int, int]:
+        """Cells around each level, enough for an object to touch the image's border."""
+        rows, columns = (ceil((self.cells[i] - self.size[i] / self.cell) / 2) for i in (0, 1))
+        return max(rows, 0), max(columns, 0)
+
+    def pyramid(self, image: np.ndarray, *, fast: bool = True, upsample: int = 0) -> Pyramid:
+        """The padded pyramid over which this window slides."""
+        return feature_pyramid(
+            image,
+            fast=fast,
+            features=self.features,
+            upsample=upsample + self.finer_octaves,
+            min_size=self.size,
+            padding=self.padding,
+        )
+
+    def boxes(self, corners: np.ndarray, cell_sizes: np.ndarray) -> np.ndarray:
+        """The objects' boxes in the image, for windows at `corners` (row, column) of levels."""
+        size = np.divide(self.size, self.cell)
+        start = corners + ((self.cells - size) / 2 - self.padding)
+        return np.hstack([(start * cell_sizes)[:, ::-1], ((start + size) * cell_sizes)[:, ::-1]])
+
+    def crop(self, image: np.ndarray, box: Sequence[float] | np.ndarray) -> np.ndarray:
+        """The window around `box` and a margin, resized so that the box becomes `size`."""
+        xmin, ymin, xmax, ymax = box
+        shape = [n * self.cell + 2 * _FILTER_REACH for n in self.cells]
+        spans, missing = [], []
+        for low, high, size, side, limit in zip(
+            (ymin, xmin), (ymax, xmax), self.size, shape, image.shape, strict=False
+        ):
+            length = max(1, round(side * (high - low) / size))
+            start = min(max(round((low + high - length) / 2), 1 - length), limit - 1)
+            spans.append(slice(max(start, 0), start + length))
+            missing.append((max(-start, 0), max(start + length - limit, 0)))
+        pixels = image[spans[0], spans[1]]
+        if any(map(any, missing)):
+            pixels = np.pad(pixels, [*missing, (0, 0)], mode="edge")
+        zoom = 2**self.finer_octaves
+        return resize(pixels, (zoom * shape[0], zoom * shape[1])) / np.float32(full_scale(image))
+
+    def describe(self, crop: np.ndarray) -> np.ndarray:
+        """The features of a `crop`, shape (rows, columns, channels)."""
+        level = feature_pyramid(crop, features=self.features, min_size=crop.shape[:2]).levels[0]
+        margin = _FILTER_REACH // self.cell
+        return level[margin:-margin, margin:-margin]
