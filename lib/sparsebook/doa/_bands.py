@@ -1,0 +1,94 @@
+"""From a stream of sound to one covariance matrix for each band of frequencies.
+
+A cell of the spectrogram counts by how far it rises above the moments before it, not by how loud
+it is: the first wavefront comes straight from the source, and the echoes come later.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import next_fast_len, rfft
+
+from sparsebook.doa.rooms import SPEED_OF_SOUND
+
+_HIGHEST_HZ = 7600.0
+_MOST_WAVELENGTHS = 8  # across the array. Beyond it, small errors of geometry ruin the phases.
+_FIRST_BIN, _LAST_BIN, _BINS_PER_BAND = 6, 122, 4  # 16 ms frames and 250 Hz bands at most
+_MEMORY = 6  # frames that an onset must rise above
+_STEADY_WEIGHT = 0.003  # of a cell that is no onset
+_DYNAMIC_RANGE = 1e-5  # weaker bands hold only the artefacts of resampling or coding
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """The `coherence` (bands, channels, channels), a covariance with unit diagonal, at each of
+    `frequencies`. It rests on `n_snapshots` independent cells of the `channels` that carry sound.
+    """
+
+    frequencies: np.ndarray
+    coherence: np.ndarray
+    n_snapshots: np.ndarray
+    channels: np.ndarray
+
+
+def band_covariances(blocks: Iterable[np.ndarray], rate: float, aperture: float) -> Bands:
+    """Summarise consecutive `blocks` (frames, channels) from an array `aperture` metres across."""
+    highest = min(_HIGHEST_HZ, _MOST_WAVELENGTHS * SPEED_OF_SOUND / aperture)
+    length = 2 * next_fast_len(max(round(0.495 * _LAST_BIN * rate / highest), 1), real=True)
+    last = min(round(highest * length / rate), round(0.475 * length))
+    n_bands = (last - _FIRST_BIN) // _BINS_PER_BAND
+    if n_bands < 2:
+        raise ValueError(f"A rate of {rate:g} Hz is too low. Give it in Hz, not kHz.")
+    used = slice(_FIRST_BIN, _FIRST_BIN + n_bands * _BINS_PER_BAND)
+    # What a Hann window leaks from each bin into each other, with a margin, and float rounding.
+    apart = np.abs(np.arange(_FIRST_BIN, used.stop)[:, None] - np.arange(length // 2 + 1))
+    leakage = np.where(apart > 1, 2.0 / np.maximum(apart, 1.0) ** 6, 0).astype(np.float32) + 1e-12
+
+    covariance, sums, history = np.zeros(1, complex), np.zeros((3, len(apart))), None
+    for spectra in _spectra(blocks, length):
+        everywhere = np.einsum("fmt,fmt->ft", spectra.real, spectra.real)
+        everywhere += np.einsum("fmt,fmt->ft", spectra.imag, spectra.imag)
+        power = everywhere[used] + np.float32(1e-30)
+        if history is None:  # the recording may begin in the middle of a sound
+            history = power[:, :1].repeat(_MEMORY, axis=1)
+        history = np.hstack([history[:, -_MEMORY:], power])
+        recent = np.max([history[:, lag : lag - _MEMORY] for lag in range(_MEMORY)], axis=0)
+        weights = (1 - np.minimum(recent, power) / power) ** 2 + _STEADY_WEIGHT
+        weights *= everywhere[used] > leakage @ everywhere + 1e-25
+        cells = spectra[used] * np.sqrt(weights / power)[:, None]
+        covariance = covariance + cells @ cells.conj().mT
+        sums += weights.sum(axis=1), (weights**2).sum(axis=1), power.sum(axis=1)
+    if history is None:
+        raise ValueError(f"The recording is too short: it needs at least {length} frames.")
+
+    def pooled(values: np.ndarray) -> np.ndarray:
+        return values.reshape(n_bands, _BINS_PER_BAND, *values.shape[1:]).sum(axis=1)
+
+    weight, squares, energy = pooled(sums.T).T
+    kept = (weight > 0) & (energy > _DYNAMIC_RANGE * energy.max())
+    centres = pooled(sums[0] * np.arange(used.start, used.stop))[kept] / weight[kept]
+    covariance = pooled(covariance)[kept]
+    levels = covariance.diagonal(axis1=1, axis2=2).real
+    live = np.flatnonzero(levels.sum(axis=0) > 1e-8 * levels.sum())
+    gains = np.sqrt(levels[:, live]) + 1e-30
+    coherence = covariance[:, live[:, None], live] / (gains[:, :, None] * gains[:, None])
+    # Neighbouring cells overlap, which about halves their number.
+    return Bands(centres * rate / length, coherence, weight[kept] ** 2 / squares[kept] / 2, live)
+
+
+def _spectra(blocks: Iterable[np.ndarray], length: int) -> Iterator[np.ndarray]:
+    """Half-overlapping Hann spectra (bins, channels, frames), in single precision."""
+    window = np.hanning(length + 1)[:-1].astype(np.float32)
+    pending: np.ndarray | None = None
+    scale = 0.0
+    for block in blocks:
+        scale = scale or float(np.abs(block).max(initial=0))
+        scaled = np.empty(block.shape[::-1], np.float32)
+        np.divide(block.T, scale or 1.0, out=scaled)
+        pending = scaled if pending is None else np.hstack([pending, scaled])
+        if pending.shape[1] >= length:
+            frames = sliding_window_view(pending, length, axis=1)[:, :: length // 2]
+            pending = pending[:, frames.shape[1] * (length // 2) :]
+            yield np.ascontiguousarray(rfft(frames * window, overwrite_x=True).transpose(2, 0, 1))

@@ -1,0 +1,55 @@
+"""Validation at the entrance of the direction finders."""
+
+import operator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def numbers(values: ArrayLike, name: str, dtype: type = float, *, offset: int = 0) -> np.ndarray:
+    """`values` as a finite C-ordered array of `dtype`, which may share their memory.
+
+    If they are a block of a longer array, `offset` is the index of their first row in it.
+    """
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths.") from None
+    if array.dtype.kind not in ("biufc" if dtype is complex else "biuf"):
+        kind = "numbers" if dtype is complex else "real numbers"
+        raise ValueError(f"{name} must hold {kind}, not {array.dtype}.")
+    array = np.asarray(array, dtype, order="C")
+    if not np.isfinite(np.vdot(array, array)):  # several times faster than testing each entry
+        bad = np.argwhere(~np.isfinite(np.atleast_1d(array)))
+        if len(bad) == 0:
+            raise ValueError(f"{name} is too large to square. Rescale it.")
+        bad[0, 0] += offset
+        raise ValueError(
+            f"{name}{bad[0].tolist()} is NaN or infinite, as from a gap in the data or a "
+            "division by zero. Remove or replace it."
+        )
+    return array
+
+
+def positive(value: float, name: str) -> float:
+    """`value` as a finite float above zero."""
+    if not isinstance(value, int | float | np.integer | np.floating) or not 0 < value < np.inf:
+        raise ValueError(f"{name} must be a positive number, not {value!r}.")
+    return float(value)
+
+
+def whole(value: int, name: str, least: int = 1) -> int:
+    """`value` as an integer of at least `least`."""
+    if not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}.")
+    return operator.index(value)
+
+
+def source_count(n_sources: int | None, n_sensors: int) -> int | None:
+    """`n_sources`, if that many can be found with `n_sensors`."""
+    if n_sources is not None and whole(n_sources, "n_sources", 0) >= n_sensors:
+        raise ValueError(
+            f"n_sources={n_sources} is more sources than can be found: "
+            f"{n_sensors} sensors locate at most {n_sensors - 1}."
+        )
+    return None if n_sources is None else int(n_sources)

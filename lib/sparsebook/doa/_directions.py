@@ -1,0 +1,109 @@
+"""The continuous set of directions that an array can tell apart.
+
+An array sees only the components of a unit vector along its own axes. A line sees cos θ, a point
+of [−1, 1]. A plane sees a point of the unit circle, or of the disc if sources may be above it. A
+solid array sees the sphere. Searching in these coordinates has no trouble at endfire or zenith.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from sparsebook.doa.arrays import SensorArray
+
+_MAX_POINTS_PER_AXIS = 80
+
+
+class Directions:
+    """Points (..., dimensions) that stand for directions, in the horizontal plane or not."""
+
+    def __init__(self, array: SensorArray, *, horizontal: bool, periodic: bool = True) -> None:
+        self.array, self.horizontal = array, horizontal
+        self.axes = array.axes(horizontal=horizontal)
+        self.dimensions = len(self.axes)
+        self.hollow = self.dimensions == (2 if horizontal else 3)
+        self.wraps = periodic and self.dimensions == 1 and array.ends_alias
+        self.freedom = self.dimensions - self.hollow
+        self.beamwidth = min(1 / array.aperture, 1.0)
+        centred = array.positions - array.positions.mean(axis=0)
+        #: Phase at each sensor for each unit of each coordinate, (sensors, dimensions).
+        self.phase_rates = 2 * np.pi * centred @ self.axes.T
+
+    def steering(self, points: np.ndarray) -> np.ndarray:
+        """Steering vectors (..., sensors, sources) of points (..., sources, dimensions)."""
+        return np.exp(1j * (self.phase_rates @ points.mT))
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """The nearest points that are directions."""
+        if self.wraps:
+            return np.where(np.abs(points) > 1, points - 2 * np.sign(points), points)
+        lengths = np.sqrt(np.sum(points**2, axis=-1, keepdims=True))
+        return points / np.maximum(lengths, 1e-300 if self.hollow else 1.0)
+
+    def newton_step(
+        self,
+        points: np.ndarray,
+        gradient: np.ndarray,
+        hessian: np.ndarray,
+        reach: np.ndarray | float,
+    ) -> np.ndarray:
+        """A descent step that stays in the set and moves no source much beyond `reach`.
+
+        `gradient` is shaped like `points`, and `hessian` has their last two axes flattened, twice.
+        """
+        *batch, n_sources, dimensions = points.shape
+        size = n_sources * dimensions
+        pinned = np.sum(points**2, axis=-1, keepdims=True) > 1 - 1e-12
+        if not self.hollow:
+            pinned &= np.sum(points * gradient, axis=-1, keepdims=True) < 0
+            pinned &= not self.wraps
+        normals = points * pinned
+        gradient = gradient - normals * np.sum(normals * gradient, axis=-1, keepdims=True)
+        if pinned.any():
+            outward = np.einsum("...ka,...kb,kl->...kalb", normals, normals, np.eye(n_sources))
+            tangent = np.eye(size) - outward.reshape(*batch, size, size)
+            hessian = tangent @ hessian @ tangent
+        damping = np.sqrt(np.sum(gradient**2, axis=-1)).repeat(dimensions, axis=-1) / reach
+        damping += 1e-10 * hessian.diagonal(axis1=-2, axis2=-1).max(axis=-1, keepdims=True) + 1e-12
+        damped = hessian + damping[..., None] * np.eye(size)
+        return -np.linalg.solve(damped, gradient.reshape(*batch, size, 1)).reshape(points.shape)
+
+    @cached_property
+    def grid(self) -> np.ndarray:
+        """Points that cover the set, several to a beamwidth."""
+        if self.horizontal:
+            return self.points(self.array.dictionary().angles)
+        across = int(np.clip(7 / self.beamwidth, 16, _MAX_POINTS_PER_AXIS))
+        if self.dimensions == 1:
+            return np.linspace(-1, 1, 2 * across)[:, None]
+        size = across**2 * (3 if self.hollow else 1)
+        share = (np.arange(size) + 0.5) / size
+        height = 1 - 2 * share
+        radius = np.sqrt(1 - height**2 if self.hollow else share)
+        turn = np.arange(size) * np.pi * (3 - np.sqrt(5))  # a sunflower's spiral covers evenly
+        spiral = np.column_stack([radius * np.cos(turn), radius * np.sin(turn), height])
+        return spiral[:, : self.dimensions]
+
+    @cached_property
+    def grid_steering(self) -> np.ndarray:
+        """Steering vectors of the grid."""
+        return self.steering(self.grid)
+
+    def points(self, angles: np.ndarray) -> np.ndarray:
+        """The points of these azimuths on the horizon."""
+        radians = np.radians(angles)[..., None]
+        return np.cos(radians) * self.axes[:, 0] + np.sin(radians) * self.axes[:, 1]
+
+    def angles(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Azimuths and elevations. Of two mirror images, the upper or counter-clockwise one."""
+        vectors = points @ self.axes
+        if not self.hollow:
+            normal = np.cross([0, 0, 1] if self.dimensions == 1 else self.axes[1], self.axes[0])
+            side = [0.0, 0.0, 1.0]
+            if self.array.line_angle is not None:
+                side = np.cross(side, self.array.axes(horizontal=True)[0]).tolist()
+            unseen = np.sqrt(np.maximum(1 - np.sum(points**2, axis=-1, keepdims=True), 0))
+            vectors = vectors + unseen * normal / np.linalg.norm(normal) * np.sign(normal @ side)
+        x, y, z = vectors.T
+        azimuths = np.degrees(np.arctan2(y, x)).round(10) % 360
+        return azimuths, np.degrees(np.arctan2(z, np.hypot(x, y)))

@@ -1,0 +1,166 @@
+"""Sensor arrays and their steering vectors (chapter 10).
+
+Positions are in wavelengths. Angles are degrees, counter-clockwise from +x. A far source in the
+direction of the unit vector s reaches the sensor at r with phase exp(+2πi r·s).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsebook.doa._checks import numbers, positive, whole
+
+MAX_SENSORS = 512
+MAX_DICTIONARY_ENTRIES = 20_000_000
+
+_FLAT = 1e-3  # an extent below this share of the largest is rounding in the coordinates
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary:
+    """The steering vectors (sensors, angles) of a grid. If `circular`, its ends are neighbours."""
+
+    angles: np.ndarray
+    steering: np.ndarray
+    circular: bool
+
+
+class SensorArray:
+    """Omnidirectional sensors at `positions`, (sensors, 2 or 3), in the unit of `wavelength`.
+
+    Sensors on a line cannot tell its two sides apart, so they report the half-plane that lies
+    counter-clockwise of the line: 0° to 180° for a line along x.
+
+    Examples
+    --------
+    >>> triangle = SensorArray([[0, 0], [0.1, 0], [0, 0.1]], wavelength=0.343)
+    >>> triangle.steering([30, 200]).shape
+    (3, 2)
+    """
+
+    def __init__(self, positions: ArrayLike, *, wavelength: float = 1.0) -> None:
+        given = numbers(positions, "positions") / positive(wavelength, "wavelength")
+        if given.ndim != 2 or given.shape[1] not in (2, 3) or len(given) < 2:
+            raise ValueError(
+                f"positions has shape {given.shape}, but must be (sensors, 2 or 3) with at least "
+                "two sensors. If it has a column for each sensor, transpose it."
+            )
+        if len(given) > MAX_SENSORS:
+            raise ValueError(f"{len(given)} sensors are above the limit of {MAX_SENSORS}.")
+        self.positions = np.pad(given, [(0, 0), (0, 3 - given.shape[1])])
+        self.positions.flags.writeable = False
+        self.n_sensors = len(given)
+        #: The longest distance between two sensors, in wavelengths.
+        self.aperture = float(np.linalg.norm(given[:, None] - given, axis=2).max())
+        if np.ptp(given[:, :2], axis=0).max() <= _FLAT * self.aperture:
+            raise ValueError("positions all have the same x and y, so they cannot tell azimuth.")
+
+    def __repr__(self) -> str:
+        return f"SensorArray({self.n_sensors} sensors, {self.aperture:.3g} wavelengths across)"
+
+    def steering(self, angles: ArrayLike, *, elevations: ArrayLike = 0.0) -> np.ndarray:
+        """The matrix A(θ) of eq. (1), (sensors, angles)."""
+        directions = unit_vectors(
+            numbers(angles, "angles").ravel(), numbers(elevations, "elevations")
+        )
+        return np.exp(2j * np.pi * (self.positions @ directions.T))
+
+    def dictionary(self, grid: ArrayLike | None = None) -> Dictionary:
+        """The overcomplete A of eq. (2). The default grid has steps of 1°, less on large arrays."""
+        if grid is None:
+            return self._default_dictionary
+        angles = np.unique(numbers(grid, "grid"))
+        if len(angles) < 2:
+            raise ValueError("grid must hold at least two different angles.")
+        self._check_size(len(angles))
+        steering = self.steering(angles)
+        likeness = np.abs(np.sum(steering.conj() * np.roll(steering, 1, axis=1), axis=0))
+        distance = self.n_sensors - likeness  # from each atom to the one before it
+        return Dictionary(
+            angles, steering, len(angles) > 2 and distance[0] <= 2 * distance[1:].max()
+        )
+
+    def axes(self, *, horizontal: bool) -> np.ndarray:
+        """Orthonormal rows that span the sensors, or with `horizontal` their ground plan."""
+        centred = (self.positions - self.positions.mean(axis=0)) * [1, 1, not horizontal]
+        _, extents, axes = np.linalg.svd(centred, full_matrices=False)
+        axes = axes[extents > _FLAT * extents[0]].round(14)
+        backwards = axes[0, 1] < -_FLAT or (axes[0, 1] <= _FLAT and axes[0, 0] < 0)
+        return -axes if backwards else axes
+
+    @cached_property
+    def line_angle(self) -> float | None:
+        """Azimuth of the line that the sensors form when seen from above, if they do."""
+        axes = self.axes(horizontal=True)
+        return (
+            None
+            if len(axes) > 1
+            else round(np.degrees(np.arctan2(axes[0, 1], axes[0, 0])), 9) + 0.0
+        )
+
+    @cached_property
+    def ends_alias(self) -> bool:
+        """Whether the two endfire directions of a line look alike, as at half a wavelength."""
+        if self.line_angle is None:
+            return False
+        ends = self.steering([self.line_angle, self.line_angle + 180])
+        return bool(abs(np.vdot(*ends.T)) > (1 - 1e-12) * self.n_sensors)
+
+    @cached_property
+    def spacing(self) -> float | None:
+        """Signed step along the line, if the sensors are evenly spaced on one and in order."""
+        steps = np.diff(self.positions[:, :2], axis=0)
+        if self.line_angle is None or np.ptp(steps, axis=0).max() > _FLAT * np.abs(steps).max():
+            return None
+        return float(steps.mean(axis=0) @ self.axes(horizontal=True)[0, :2])
+
+    @cached_property
+    def _default_dictionary(self) -> Dictionary:
+        per_degree = int(np.ceil(self.aperture / 8))
+        linear = self.line_angle is not None
+        size = 180 * per_degree + (not self.ends_alias) if linear else 360 * per_degree
+        self._check_size(size)
+        shared = self.dictionary(((self.line_angle or 0) + np.arange(size) / per_degree) % 360)
+        shared.angles.flags.writeable = shared.steering.flags.writeable = False
+        return shared
+
+    def _check_size(self, n_angles: int) -> None:
+        if n_angles * self.n_sensors > MAX_DICTIONARY_ENTRIES:
+            raise ValueError(
+                f"{n_angles} angles × {self.n_sensors} sensors is above the limit of "
+                f"{MAX_DICTIONARY_ENTRIES:,}. Check that positions and wavelength share a unit, "
+                "or pass a coarser grid."
+            )
+
+
+def uniform_linear(n_sensors: int, *, spacing: float = 0.5) -> SensorArray:
+    """Sensors along +x, `spacing` wavelengths apart. Broadside is 90°.
+
+    Examples
+    --------
+    >>> np.angle(uniform_linear(2).steering(60), deg=True).round().ravel().tolist()
+    [0.0, 90.0]
+    """
+    along = np.arange(whole(n_sensors, "n_sensors", 2)) * positive(spacing, "spacing")
+    return SensorArray(np.outer(along, [1, 0]))
+
+
+def uniform_circular(n_sensors: int, *, radius: float | None = None) -> SensorArray:
+    """Sensors on a circle, the first on +x. By default neighbours are half a wavelength apart."""
+    angles = np.arange(whole(n_sensors, "n_sensors", 3)) * 360 / n_sensors
+    radius = 0.25 / np.sin(np.pi / n_sensors) if radius is None else positive(radius, "radius")
+    return SensorArray(radius * unit_vectors(angles))
+
+
+def unit_vectors(angles: ArrayLike, elevations: ArrayLike = 0.0) -> np.ndarray:
+    """The directions (..., 3) with these azimuths and elevations."""
+    azimuth, elevation = np.broadcast_arrays(np.radians(angles), np.radians(elevations))
+    flat = np.cos(elevation)
+    return np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], axis=-1)
+
+
+def angle_between(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """`first` − `second` the short way round the circle, from −180° to 180°."""
+    return (np.subtract(first, second) + 180) % 360 - 180

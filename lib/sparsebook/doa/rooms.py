@@ -1,0 +1,64 @@
+"""Sound in a rectangular room, by Allen and Berkley's image-source method (chapter 14)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsebook.doa._checks import numbers, positive
+
+SPEED_OF_SOUND = 343.0  # metres a second, in air at 20 °C
+
+_OVERSAMPLING = 32  # arrivals are rounded to this fraction of a sample
+_MAX_IMAGES = 20_000_000
+
+
+def room_response(
+    source: ArrayLike, microphones: ArrayLike, *, size: ArrayLike, reverberation: float, rate: float
+) -> np.ndarray:
+    """Impulse responses (frames, microphones) from a point `source`, at `rate` Hz.
+
+    Positions are (x, y, z) in metres from one corner of a room of `size`. All six walls absorb
+    alike, as much as gives a `reverberation` time in seconds by Eyring's formula, and 0 means no
+    echoes. The response covers the first 40 dB of that decay.
+
+    Examples
+    --------
+    >>> h = room_response([1, 1, 1], [[4.43, 1, 1]], size=[6, 5, 3], reverberation=0, rate=16000)
+    >>> int(h.argmax())  # 3.43 metres take 10 ms
+    160
+    """
+    source, size = numbers(source, "source"), numbers(size, "size")
+    microphones, rate = numbers(microphones, "microphones"), positive(rate, "rate")
+    if source.shape != (3,) or size.shape != (3,) or microphones.shape[1:] != (3,):
+        raise ValueError("source and size must be (x, y, z), and microphones (channels, 3).")
+    if not all(np.all((points > 0) & (points < size)) for points in (source, microphones)):
+        raise ValueError("The source and the microphones must be inside the room.")
+    decay_time = 0.0 if reverberation == 0 else positive(reverberation, "reverberation")
+    reach = np.linalg.norm(size) + SPEED_OF_SOUND * decay_time * 2 / 3
+    if 8 * reach**3 / size.prod() > _MAX_IMAGES:
+        raise ValueError(f"reverberation={reverberation} s is too long to simulate in this room.")
+    free_path = 2 / np.sum(1 / size)  # four times the volume over the surface
+    reflection = 10 ** (-3 * free_path / (SPEED_OF_SOUND * decay_time)) if decay_time else 0.0
+
+    # Along each axis, the image that has been mirrored n times is in the n-th copy of the room.
+    copies = [np.arange(-extent, extent + 1) for extent in np.ceil(reach / size).astype(int)]
+    images = np.ix_(
+        *(
+            n * side + np.where(n % 2, side - x, x)
+            for n, side, x in zip(copies, size, source, strict=True)
+        )
+    )
+    gains = reflection ** np.asarray(sum(np.ix_(*map(np.abs, copies))))
+    n_frames = 256 * int(np.ceil(reach / SPEED_OF_SOUND * rate / 256) + 1)
+    fine = np.empty((len(microphones), n_frames * _OVERSAMPLING))
+    for row, microphone in zip(fine, microphones, strict=True):
+        distances = np.sqrt(
+            sum((axis - x) ** 2 for axis, x in zip(images, microphone, strict=True))
+        )
+        heard = distances < reach
+        arrivals = np.rint(distances[heard] * (rate * _OVERSAMPLING / SPEED_OF_SOUND)).astype(int)
+        row[:] = np.bincount(arrivals, gains[heard] / distances[heard], len(row))
+    spectrum = np.fft.rfft(fine)[:, : n_frames // 2 + 1]
+    # Echoes that are all positive pile up at the lowest frequencies, which no voice emits.
+    spectrum[:, 1:] /= 1 + 50 / (1j * np.fft.rfftfreq(n_frames, 1 / rate)[1:])
+    spectrum[:, 0] = 0
+    return np.fft.irfft(spectrum).T

@@ -1,0 +1,134 @@
+"""Monte Carlo sweeps: how often, and how well, each method finds the sources (chapter 12)."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsebook.doa._checks import numbers, whole
+from sparsebook.doa.arrays import SensorArray, angle_between
+from sparsebook.doa.estimates import Estimate
+from sparsebook.doa.simulation import RandomState, cramer_rao_bound, simulate
+from sparsebook.progress import progress_bar
+
+Method = Callable[[np.ndarray, SensorArray, int | None], Estimate]
+
+_TRIALS_PER_TASK = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """The arguments of `simulate`, kept together."""
+
+    array: SensorArray
+    angles: ArrayLike
+    snr_db: ArrayLike = 10.0
+    n_snapshots: int = 200
+    correlation: ArrayLike = 0.0
+
+    def simulate(self, random_state: RandomState = None) -> np.ndarray:
+        """One draw of the snapshots."""
+        return simulate(**vars(self), random_state=random_state)
+
+    def bound(self) -> float:
+        """The Cramér-Rao bound on the root-mean-square error over the sources, in degrees."""
+        return float(np.sqrt(np.mean(cramer_rao_bound(**vars(self)) ** 2)))
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """What one method found in one scenario.
+
+    `counts` is the number of sources that each trial gave. `errors`, (trials, sources), is the
+    estimate less the truth in degrees for the sorted true `angles`, and NaN where the count is
+    wrong.
+    """
+
+    angles: np.ndarray
+    counts: np.ndarray
+    errors: np.ndarray
+
+    @property
+    def counted(self) -> float:
+        """Share of the trials with the right number of sources."""
+        return float(np.mean(self.counts == len(self.angles)))
+
+    @property
+    def resolved(self) -> float:
+        """Share of the trials with every source found within half the least separation."""
+        separation = np.diff(self.angles, append=self.angles[:1] + 360).min(initial=360)
+        within = np.all(np.abs(self.errors) < separation / 2, axis=1)
+        return float(np.mean(within & (self.counts == len(self.angles))))
+
+    @property
+    def rmse(self) -> float:
+        """Root-mean-square error in degrees, over the trials with the right count."""
+        errors = self.errors[self.counts == len(self.angles)]
+        return float(np.sqrt(np.mean(errors**2))) if errors.size else np.nan
+
+
+def sweep(
+    methods: Mapping[str, Method],
+    scenarios: Sequence[Scenario],
+    *,
+    n_trials: int = 100,
+    known_count: bool = True,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> dict[str, list[Trials]]:
+    """Run each of the named `methods` on the same `n_trials` draws of each scenario.
+
+    A method is called as ``method(Y, array, n_sources)``, with None unless `known_count`. Each
+    draw has its own seed, so results do not depend on `n_jobs` or on joblib's backend. Inside
+    ``joblib.parallel_config(backend="dask")`` the same call runs on a Dask cluster.
+
+    Examples
+    --------
+    >>> from sparsebook.doa import music, uniform_linear
+    >>> scenario = Scenario(uniform_linear(8), [60, 90])
+    >>> sweep({"MUSIC": music}, [scenario], n_trials=10)["MUSIC"][0].resolved
+    1.0
+    """
+    from joblib import Parallel, delayed
+
+    trials, seed = range(whole(n_trials, "n_trials")), whole(seed, "seed", 0)
+    tasks = [
+        delayed(_run)(
+            list(methods.values()),
+            scenario,
+            [[seed, index, trial] for trial in trials[first : first + _TRIALS_PER_TASK]],
+            known_count,
+        )
+        for index, scenario in enumerate(scenarios)
+        for first in trials[::_TRIALS_PER_TASK]
+    ]
+    running = Parallel(n_jobs=n_jobs, return_as="generator")(tasks)
+    bar = progress_bar(running, label="Trials", total=len(tasks), show=progress)
+    found = [draw for batch in bar for draw in batch]
+    return {
+        name: [
+            _score(scenario, [draw[column] for draw in found[index * n_trials :][:n_trials]])
+            for index, scenario in enumerate(scenarios)
+        ]
+        for column, name in enumerate(methods)
+    }
+
+
+def _run(
+    methods: list[Method], scenario: Scenario, seeds: list[list[int]], known_count: bool
+) -> list[list[np.ndarray]]:
+    count = np.size(scenario.angles) if known_count else None
+    draws = (scenario.simulate(np.random.SeedSequence(seed)) for seed in seeds)
+    return [[method(Y, scenario.array, count).angles for method in methods] for Y in draws]
+
+
+def _score(scenario: Scenario, found: list[np.ndarray]) -> Trials:
+    truth = np.sort(numbers(scenario.angles, "angles").ravel() % 360)
+    errors = np.full((len(found), len(truth)), np.nan)
+    for row, angles in zip(errors, found, strict=True):
+        if len(angles) == len(truth) > 0:  # on a circle, sorted lists match up to a rotation
+            rotations = [angle_between(np.roll(angles, turn), truth) for turn in range(len(truth))]
+            row[:] = min(rotations, key=lambda error: error @ error)
+    return Trials(truth, np.array([len(angles) for angles in found]), errors)

@@ -1,0 +1,81 @@
+"""Figures of spatial spectra, in which each direction finder keeps its colour."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from sparsebook.doa import Estimate
+from sparsebook.teaching.figures import PALETTE, subplots
+
+#: Colour and dashes, so that the methods differ without colour too.
+STYLES: dict[str, dict[str, Any]] = {
+    name: {"color": PALETTE[colour], "linestyle": dashes, "label": name}
+    for name, colour, dashes in [
+        ("Beamforming", "grey", "-"),
+        ("Capon", "orange", "--"),
+        ("MUSIC", "green", "-."),
+        ("Smoothed MUSIC", "green", ":"),
+        ("Root-MUSIC", "purple", "--"),
+        ("l1-SVD", "blue", "-"),
+        ("Joint-time l1", "sky", "-."),
+        ("Weighted l1", "sky", "--"),
+        ("Sparse Bayesian", "purple", "-"),
+        ("locate", "red", "-"),
+    ]
+}
+
+
+def draw_spectra(
+    axes: Any,
+    estimates: Mapping[str, Estimate],
+    truth: ArrayLike,
+    *,
+    span: tuple[float, float] = (0, 180),
+    floor: float = -40,
+) -> None:
+    """Plot the spectra of the named methods in dB, with a line at each true angle."""
+    mark_sources(axes, truth)
+    for name, estimate in estimates.items():
+        axes.plot(estimate.grid, estimate.decibels, **STYLES[name])
+    axes.set(xlim=span, ylim=(floor, 2), xlabel="Angle (°)", ylabel="Relative power (dB)")
+
+
+def mark_sources(axes: Any, truth: ArrayLike) -> None:
+    """A thin vertical line at each true angle."""
+    for angle in np.ravel(truth):
+        axes.axvline(angle, color=PALETTE["black"], linewidth=0.7, linestyle=":")
+
+
+def legend_above(figure: Figure, axes: Any, columns: int = 4) -> None:
+    """The legend of `axes`, clear of the curves."""
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
+
+
+def draw_polar(axes: Any, estimate: Estimate, truth: ArrayLike = ()) -> None:
+    """On polar `axes`: the spectrum, a dot at each source found, and a line at each true one."""
+    closed = np.r_[: len(estimate.grid), 0]
+    mark_sources(axes, np.radians(truth))
+    axes.plot(np.radians(estimate.grid[closed]), estimate.spectrum[closed], color=PALETTE["red"])
+    axes.plot(np.radians(estimate.angles), np.full(len(estimate.angles), 1.1), "ko")
+    axes.set(ylim=(-0.25, 1.2), yticks=[0, 0.5, 1], yticklabels=[])
+    found = ", ".join(f"{round(angle) % 360}°" for angle in estimate.angles)
+    axes.set_title(f"Found: {found or 'no sources'}")
+
+
+def polar_figure(estimate: Estimate, positions: np.ndarray) -> Figure:
+    """The directions beside a plan of the numbered microphones, to check the channel order by."""
+    figure, (plan, spare) = subplots(1, 2, height=3.8, width_ratios=[2, 3])
+    spare.remove()
+    draw_polar(figure.add_subplot(spare.get_subplotspec(), polar=True), estimate)
+    places, owners = np.unique(100 * positions[:, :2], axis=0, return_inverse=True)
+    plan.plot(*places.T, "o", color=PALETTE["blue"])
+    for index, place in enumerate(places):
+        channels = ", ".join(str(channel + 1) for channel in np.flatnonzero(owners == index))
+        plan.annotate(channels, place, xytext=(5, 4), textcoords="offset points")
+    plan.margins(0.25)
+    plan.axis("equal")
+    plan.set(xlabel="x (cm)", ylabel="y (cm)", title="Channels, from above")
+    return figure
