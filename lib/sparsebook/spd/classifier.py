@@ -1,0 +1,131 @@
+"""Classification with one dictionary a class: Sivalingam et al. §3.2, chapters 7 and 9."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsebook.progress import progress_bar
+from sparsebook.spd.coding import encode
+from sparsebook.spd.dictionary_learning import DictionaryLearning
+from sparsebook.spd.estimator_base import (
+    DictionaryEstimator,
+    MatrixClassifier,
+    check_choice,
+    encode_labels,
+    without_unit,
+)
+from sparsebook.spd.joint import descend, discriminative_loss
+from sparsebook.spd.readout import Readout, fit_readout, readout_features
+from sparsebook.spd.validation import check_count
+
+_DISCRIMINATIVE_PASSES = 30
+
+
+class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
+    """Learn a dictionary for each class, and label a matrix from its residuals.
+
+    Parameters
+    ----------
+    n_atoms, update, penalty, n_iter, random_state, progress
+        As in `DictionaryLearning`, for each class.
+    rule : "auto", "residual", "discriminative" or "kernel"
+        "residual" is the paper's rule: the least residual wins. "discriminative" keeps that rule
+        and trains the dictionaries together to suit it. "kernel" gives the residuals and the
+        matrix's logarithm to a support vector machine, and is the most accurate. "auto" means
+        "residual" with the paper's updates and "kernel" with the joint one.
+
+    Attributes
+    ----------
+    classes_ : ndarray (classes,)
+    atoms_ : ndarray (classes, K, n, n)
+    scale_ : float
+        The median trace of the training data.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> from sparsebook import spd
+    >>> S = np.array([spd.texture_covariances(photo) for photo in (data.brick(), data.grass())])
+    >>> y = ["brick"] * 31 + ["grass"] * 31
+    >>> model = DictionaryClassifier(5, random_state=0).fit(S[:, 0].reshape(-1, 5, 5), y)
+    >>> model.predict(S[:, -1, -1]).tolist()
+    ['brick', 'grass']
+    """
+
+    def __init__(
+        self,
+        n_atoms: int = 5,
+        *,
+        update: str = "joint",
+        rule: str = "auto",
+        penalty: float = 1e-3,
+        n_iter: int | None = None,
+        random_state: Any = None,
+        progress: bool = True,
+    ) -> None:
+        self.n_atoms = n_atoms
+        self.update = update
+        self.rule = rule
+        self.penalty = penalty
+        self.n_iter = n_iter
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(self, S: ArrayLike, y: Any) -> Self:
+        """Learn from a stack of matrices (N, n, n) and one label each, of any type."""
+        check_choice("rule", self.rule, ("auto", "residual", "discriminative", "kernel"))
+        check_count("n_atoms", self.n_atoms)
+        samples, scale = without_unit(S)
+        classes, labels = encode_labels(y, len(samples))
+        if len(classes) < 2:
+            raise ValueError("y holds one class only. For one dictionary, use DictionaryLearning.")
+        rng = np.random.default_rng(self.random_state)
+        settings = self.get_params() | {"random_state": rng}
+        del settings["rule"]
+        learner = DictionaryLearning(**settings)
+        each_class = progress_bar(range(len(classes)), label="Classes", show=self.progress)
+        atoms = np.array([learner.fit(samples[labels == k]).atoms_ for k in each_class])
+
+        readout: tuple[np.ndarray, ...] = (np.empty(0),) * len(Readout._fields)
+        if self.rule == "discriminative":
+            atoms = self._train_together(samples, labels, atoms)
+        elif self.rule == "kernel" or (self.rule, self.update) == ("auto", "joint"):
+            residuals = np.transpose([encode(samples, A, self.penalty).divergence for A in atoms])
+            readout = fit_readout(readout_features(samples, residuals), labels, rng)
+        self.classes_, self.atoms_, self.scale_ = classes, atoms, scale
+        for name, array in zip(Readout._fields, readout, strict=True):
+            setattr(self, f"readout_{name}_", array)
+        return self
+
+    def residuals(self, S: ArrayLike) -> np.ndarray:
+        """The residual of matrices (..., n, n) under each class's dictionary: (..., classes)."""
+        matrices = self._fitted_input(S)
+        return np.stack([self._code(matrices, atoms).divergence for atoms in self.atoms_], axis=-1)
+
+    def decision_function(self, S: ArrayLike) -> np.ndarray:
+        """A score for each class; with two classes, the second's score less the first's."""
+        scores = self._scores(S)
+        return scores[..., 1] - scores[..., 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, S: ArrayLike) -> np.ndarray:
+        """The label of each matrix in (..., n, n)."""
+        best = self._scores(S).argmax(axis=-1)
+        return self.classes_[best]
+
+    def _scores(self, S: ArrayLike) -> np.ndarray:
+        matrices = self._fitted_input(S)
+        residuals = self.residuals(matrices)
+        readout = Readout(*(getattr(self, f"readout_{name}_") for name in Readout._fields))
+        if readout.bias.size == 0 or residuals.size == 0:
+            return -residuals
+        stack = matrices.reshape(-1, *matrices.shape[-2:]) / np.float64(self.scale_)
+        features = readout_features(stack, residuals.reshape(len(stack), -1))
+        return readout.scores(features).reshape(residuals.shape)
+
+    def _train_together(self, S: np.ndarray, labels: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+        own = [encode(S[labels == k], A, self.penalty).objective for k, A in enumerate(atoms)]
+        loss = discriminative_loss(S, labels, self.penalty, np.concatenate(own).mean() + 1e-4)
+        passes = _DISCRIMINATIVE_PASSES
+        with progress_bar(label="Discriminating", total=passes, show=self.progress) as bar:
+            return descend(loss, atoms, passes, lambda _: bar.update())

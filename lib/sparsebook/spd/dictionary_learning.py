@@ -1,0 +1,154 @@
+"""The estimator that learns one dictionary: Sivalingam et al. §2, chapters 5, 6 and 9."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import TransformerMixin
+
+from sparsebook.progress import progress_bar
+from sparsebook.spd.coding import SparseCode, encode, reconstruct
+from sparsebook.spd.estimator_base import DictionaryEstimator, check_choice, without_unit
+from sparsebook.spd.learning import initial_atoms, learn_by_atom, learn_jointly
+from sparsebook.spd.online import learn_from_sample
+from sparsebook.spd.size import choose_n_atoms
+from sparsebook.spd.validation import check_count, check_covariances, check_non_negative, unit_trace
+
+DEFAULT_ITERATIONS = {"gradient": 10, "parallel_sum": 10, "joint": 60}
+
+
+class DictionaryLearning(TransformerMixin, DictionaryEstimator):
+    """Learn unit-trace atoms whose sparse mixtures approximate the samples, eq. (3).
+
+    Parameters
+    ----------
+    n_atoms : int or "auto"
+        The size K. "auto" calls `choose_n_atoms`.
+    update : "joint", "parallel_sum" or "gradient"
+        The last two are the paper's, eqs. (15) and (8); online, eqs. (18) and (17).
+    penalty : float
+        The paper's λ for data of median trace 1. It is scaled to the data's own unit.
+    n_iter : int, optional
+        Sweeps over the atoms (default 10), or coding passes of the joint update (default 60).
+        Zero keeps the initial atoms: the paper's "random dictionary".
+    init : "sample", "random" or array (K, n, n)
+        Start from training samples, from Wishart matrices, or from these definite atoms.
+    random_state : int, Generator or None
+        Chooses the initial atoms.
+    progress : bool
+        Show a bar when a fit takes over three seconds.
+
+    Attributes
+    ----------
+    atoms_ : ndarray (K, n, n)
+    history_ : ndarray
+        After `fit`, the total objective at the start and after each atom's update or joint step.
+        After `partial_fit`, the objective of each sample of that call before it was learned.
+    scale_ : float
+        The median trace of the (first) training batch.
+    weights_ : ndarray (K,)
+        The evidence behind each atom, which slows its online updates.
+
+    Examples
+    --------
+    >>> from sparsebook import spd
+    >>> S = spd.random_mixtures(spd.random_atoms(8, rng=0), 100, rng=1)
+    >>> learner = DictionaryLearning(8, random_state=0).fit(S)
+    >>> learner.transform(S).shape, bool(learner.history_[-1] < learner.history_[0])
+    ((100, 8), True)
+    """
+
+    def __init__(
+        self,
+        n_atoms: int | str = 5,
+        *,
+        update: str = "joint",
+        penalty: float = 1e-3,
+        n_iter: int | None = None,
+        init: str | ArrayLike = "sample",
+        random_state: Any = None,
+        progress: bool = True,
+    ) -> None:
+        self.n_atoms = n_atoms
+        self.update = update
+        self.penalty = penalty
+        self.n_iter = n_iter
+        self.init = init
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(self, S: ArrayLike, y: Any = None) -> Self:
+        """Learn the atoms afresh from a stack of matrices (N, n, n)."""
+        self._check_settings()
+        samples, scale = without_unit(S)
+        atoms = self._initial_atoms(samples)
+        n_iter = DEFAULT_ITERATIONS[self.update] if self.n_iter is None else self.n_iter
+        history = [encode(samples, atoms, self.penalty).objective.sum()]
+        n_steps = n_iter if self.update == "joint" else n_iter * len(atoms)
+        with progress_bar(label="Learning atoms", total=n_steps, show=self.progress) as bar:
+
+            def report(objective: float) -> None:
+                history.append(objective)
+                bar.update()
+
+            if n_iter and self.update == "joint":
+                atoms = learn_jointly(samples, atoms, self.penalty, n_iter, report)
+            else:
+                atoms = learn_by_atom(samples, atoms, self.penalty, self.update, n_iter, report)
+        uses = np.count_nonzero(encode(samples, atoms, self.penalty).coefficients, axis=0)
+        self.weights_ = 1.0 + uses * (n_iter > 0)
+        self.atoms_, self.scale_, self.history_ = atoms, scale, np.array(history)
+        return self
+
+    def partial_fit(self, S: ArrayLike, y: Any = None) -> Self:
+        """Learn from each matrix of a stack (N, n, n) in turn, continuing any earlier fit."""
+        self._check_settings()
+        if hasattr(self, "atoms_"):
+            samples, scale = without_unit(self._fitted_input(S), self.scale_)
+            atoms, weights = self.atoms_.copy(), self.weights_.copy()
+        else:
+            samples, scale = without_unit(S)
+            atoms = self._initial_atoms(samples)
+            weights = np.ones(len(atoms))
+        history = [
+            learn_from_sample(sample, atoms, weights, self.penalty, self.update)
+            for sample in progress_bar(samples, label="Learning online", show=self.progress)
+        ]
+        self.atoms_, self.weights_ = atoms, weights
+        self.scale_, self.history_ = scale, np.array(history)
+        return self
+
+    def code(self, S: ArrayLike) -> SparseCode:
+        """The `sparse_code` of matrices (..., n, n) over the learned atoms."""
+        return self._code(self._fitted_input(S), self.atoms_)
+
+    def transform(self, S: ArrayLike) -> np.ndarray:
+        """The coefficients (..., K). The atoms have no unit, so these carry the data's."""
+        return self.code(S).coefficients
+
+    def inverse_transform(self, coefficients: ArrayLike) -> np.ndarray:
+        """The mixtures that `coefficients` stand for."""
+        return reconstruct(coefficients, self.atoms_)
+
+    def score(self, S: ArrayLike, y: Any = None) -> float:
+        """Minus the mean residual, so that higher is better."""
+        return -float(self.code(S).divergence.mean())
+
+    def _check_settings(self) -> None:
+        check_choice("update", self.update, tuple(DEFAULT_ITERATIONS))
+        check_non_negative("penalty", self.penalty)
+        if self.n_atoms != "auto":
+            check_count("n_atoms", self.n_atoms)
+        if self.n_iter is not None:
+            check_count("n_iter", self.n_iter, least=0)
+
+    def _initial_atoms(self, samples: np.ndarray) -> np.ndarray:
+        if not isinstance(self.init, str):
+            atoms = check_covariances("init", self.init)
+            if atoms.shape != (shape := (self.n_atoms, *samples.shape[1:])):
+                raise ValueError(f"init has shape {atoms.shape}; expected {shape}.")
+            return unit_trace(atoms)
+        check_choice("init", self.init, ("sample", "random"))
+        rng = np.random.default_rng(self.random_state)
+        size = choose_n_atoms(samples, rng=rng).n_atoms if self.n_atoms == "auto" else self.n_atoms
+        return initial_atoms(samples, int(size), self.init, rng)

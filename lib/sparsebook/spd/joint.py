@@ -1,0 +1,103 @@
+"""The joint update, which is not in the paper: all atoms move at once. Chapter 9.
+
+By the envelope theorem, the derivative of a sample's *optimal* coding cost by atom i is
+xᵢ (S⁻¹ − Ŝ⁻¹ + W), where W is the multiplier of Ŝ ⪯ S. The paper's eq. (7) lacks W.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import OptimizeResult, minimize
+from scipy.special import log_softmax
+
+from sparsebook.spd.coding import SparseCode, encode
+from sparsebook.spd.validation import symmetrised, unit_trace
+
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]  # atoms -> value, gradient
+Report = Callable[[float], None]
+
+# Descent needs the objective to a few digits only, and each digit costs a Newton step.
+_DESCENT_TOLERANCE = 1e-5
+
+# Descent drives many atoms towards low rank. This share of its start keeps each one definite.
+_ANCHOR = 1e-6
+_SHARPNESS = 3.0
+
+
+def code_with_slopes(
+    S: np.ndarray, atoms: np.ndarray, penalty: float, tolerance: float = 1e-7
+) -> tuple[SparseCode, np.ndarray]:
+    """The codes of a checked stack S, and S⁻¹ − Ŝ⁻¹ + W for each sample."""
+    slopes = np.empty(S.shape)
+    return encode(S, atoms, penalty, tolerance=tolerance, gradients=slopes), slopes
+
+
+def coding_loss(S: np.ndarray, penalty: float, tolerance: float = _DESCENT_TOLERANCE) -> Loss:
+    """The objective (3) with the codes optimised away, as a function of atoms (K, n, n)."""
+
+    def loss(atoms: np.ndarray) -> tuple[float, np.ndarray]:
+        code, slopes = code_with_slopes(S, atoms, penalty, tolerance)
+        return code.objective.sum(), np.tensordot(code.coefficients.T, slopes, axes=1)
+
+    return loss
+
+
+def discriminative_loss(
+    S: np.ndarray,
+    labels: np.ndarray,
+    penalty: float,
+    typical_cost: float,
+    tolerance: float = _DESCENT_TOLERANCE,
+) -> Loss:
+    """Cross-entropy as a function of one dictionary a class, (classes, K, n, n).
+
+    A class's probability is proportional to (its coding cost + `typical_cost`) to the power
+    −3. Judging ratios of costs, not differences, keeps outliers from steering the atoms.
+    """
+
+    def loss(dictionaries: np.ndarray) -> tuple[float, np.ndarray]:
+        coded = [code_with_slopes(S, atoms, penalty, tolerance) for atoms in dictionaries]
+        costs = np.array([code.objective for code, _ in coded]) + typical_cost
+        truth = labels == np.arange(len(dictionaries))[:, None]
+        log_probabilities = log_softmax(-_SHARPNESS * np.log(costs), axis=0)
+        by_cost = _SHARPNESS * (truth - np.exp(log_probabilities)) / costs
+        gradient = [
+            np.tensordot(code.coefficients.T * weights, slopes, axes=1)
+            for (code, slopes), weights in zip(coded, by_cost, strict=True)
+        ]
+        return -log_probabilities[truth].sum(), np.array(gradient)
+
+    return loss
+
+
+def descend(loss: Loss, atoms: np.ndarray, n_passes: int, report: Report) -> np.ndarray:
+    """Minimise `loss` over unit-trace atoms (..., n, n) by L-BFGS, reporting it after each step.
+
+    Each atom is L F Fᵀ Lᵀ over its trace, where L is its starting Cholesky factor and F starts
+    at the identity. That keeps it semidefinite, and the steps ignore the features' units.
+    """
+    start = np.linalg.cholesky(atoms)
+
+    def unpack(vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        roots = start @ vector.reshape(atoms.shape)
+        return roots, symmetrised(roots @ roots.swapaxes(-1, -2)) + _ANCHOR * atoms
+
+    def value_and_gradient(vector: np.ndarray) -> tuple[float, np.ndarray]:
+        roots, raw = unpack(vector)
+        current = unit_trace(raw)
+        value, by_atoms = loss(current)
+        radial = np.einsum("...ab,...ab", by_atoms, current)[..., None, None]
+        by_raw = (by_atoms - radial * np.eye(n)) / np.einsum("...aa", raw)[..., None, None]
+        by_factor = 2 * start.swapaxes(-1, -2) @ by_raw @ roots
+        return value, by_factor.ravel()
+
+    def after_step(intermediate_result: OptimizeResult) -> None:
+        report(intermediate_result.fun)
+
+    n = atoms.shape[-1]
+    first = np.broadcast_to(np.eye(n), atoms.shape).ravel()
+    options = {"maxfun": n_passes, "maxiter": n_passes, "maxcor": 20, "ftol": 1e-7, "gtol": 0}
+    best = minimize(
+        value_and_gradient, first, jac=True, method="L-BFGS-B", callback=after_step, options=options
+    ).x
+    return unit_trace(unpack(best)[1])

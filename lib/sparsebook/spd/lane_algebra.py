@@ -1,0 +1,130 @@
+"""Dense linear algebra on eight small matrices at once (see `lanes`).
+
+Nothing here allocates. Sizes are arguments because arrays are padded to whole blocks.
+The solver's cached kernels do not notice edits to this file: delete ``__pycache__`` after one.
+"""
+
+from sparsebook.compute import kernel
+from sparsebook.spd.lanes import LaneArray, Lanes, most, splat, sqrt
+
+BLOCK = 4
+
+# Private steps need no Python entry point and no reference counts, and compile faster without.
+step = kernel(cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
+
+
+@step
+def _accumulate(total: Four, a: Lanes, b: Four) -> Four:
+    return total[0] + a * b[0], total[1] + a * b[1], total[2] + a * b[2], total[3] + a * b[3]
+
+
+@step
+def _store(out: LaneArray, row: int, column: int, values: Four) -> None:
+    out[row, column], out[row, column + 1], out[row, column + 2], out[row, column + 3] = values
+
+
+@step
+def multiply(
+    out: LaneArray, A: LaneArray, B: LaneArray, rows: int, columns: int, depth: int, offset: int
+) -> None:
+    """Overwrite ``out[:rows, offset:offset + columns]`` with A Bᵀ, sizes rounded up to blocks."""
+    zero = splat(0.0)
+    for row_block in range((rows + 3) >> 2):
+        i = BLOCK * row_block
+        for column_block in range((columns + 3) >> 2):
+            j = BLOCK * column_block
+            # Sixteen sums stay in registers, so each load feeds four multiplications.
+            first = second = third = fourth = (zero, zero, zero, zero)
+            for k in range(depth):
+                b = (B[j, k], B[j + 1, k], B[j + 2, k], B[j + 3, k])
+                first = _accumulate(first, A[i, k], b)
+                second = _accumulate(second, A[i + 1, k], b)
+                third = _accumulate(third, A[i + 2, k], b)
+                fourth = _accumulate(fourth, A[i + 3, k], b)
+            _store(out, i, offset + j, first)
+            _store(out, i + 1, offset + j, second)
+            _store(out, i + 2, offset + j, third)
+            _store(out, i + 3, offset + j, fourth)
+
+
+@step
+def cholesky(A: LaneArray, n: int) -> Lanes:
+    """Overwrite A's lower triangle with its Cholesky factor, the diagonal as reciprocals.
+
+    Returns true where A is positive definite. A pivot lost to rounding is raised, so that the
+    factor can still be used.
+    """
+    definite = splat(1.0)
+    for j in range(n):
+        pivot = A[j, j]
+        for k in range(j):
+            pivot -= A[j, k] * A[j, k]
+        definite *= pivot > 0.0
+        reciprocal = 1.0 / sqrt(most(pivot, 1e-15 * A[j, j]))
+        A[j, j] = reciprocal
+        for i in range(j + 1, n):
+            entry = A[i, j]
+            for k in range(j):
+                entry -= A[i, k] * A[j, k]
+            A[i, j] = entry * reciprocal
+    return definite
+
+
+@step
+def solve(L: LaneArray, b: LaneArray, n: int) -> None:
+    """Overwrite b with (L Lᵀ)⁻¹ b, for L from `cholesky`."""
+    for i in range(n):
+        entry = b[i]
+        for k in range(i):
+            entry -= L[i, k] * b[k]
+        b[i] = entry * L[i, i]
+    for i in range(n - 1, -1, -1):
+        entry = b[i] * L[i, i]
+        b[i] = entry
+        for k in range(i):
+            b[k] -= L[i, k] * entry
+
+
+@step
+def invert_factor(L: LaneArray, n: int) -> None:
+    """Overwrite a factor from `cholesky` with its inverse."""
+    for i in range(n):
+        for j in range(i):
+            entry = splat(0.0)
+            for k in range(j, i):
+                entry -= L[i, k] * L[k, j]
+            L[i, j] = entry * L[i, i]
+
+
+@step
+def invert(A: LaneArray, n: int) -> None:
+    """Overwrite a factor from `cholesky` with the inverse of the whole matrix."""
+    invert_factor(A, n)
+    for i in range(n):
+        for j in range(i + 1):
+            entry = splat(0.0)
+            for k in range(i, n):
+                entry += A[k, i] * A[k, j]
+            A[i, j] = A[j, i] = entry
+
+
+@step
+def combine(out: LaneArray, A: LaneArray, factor: Lanes, B: LaneArray, n: int) -> None:
+    """Overwrite `out` with A + factor B."""
+    for i in range(n):
+        for j in range(n):
+            out[i, j] = A[i, j] + factor * B[i, j]
+
+
+@step
+def inner(A: LaneArray, B: LaneArray, n: int) -> Lanes:
+    """The sum of the entries of A times those of B, which is tr(A B) for symmetric ones."""
+    total = splat(0.0)
+    for i in range(n):
+        row = splat(0.0)
+        for j in range(n):
+            row += A[i, j] * B[i, j]
+        total += row
+    return total

@@ -1,0 +1,162 @@
+"""A numba number type that holds eight doubles, one for each of eight separate problems.
+
+A 5×5 matrix is too small for a processor's vector units, but eight of them side by side fill
+one. Kernels use ``+ - * /`` and comparisons on these values as on floats, and `where` in place
+of ``if``. LLVM maps them to whichever vector instructions the processor has.
+
+numba's cache does not notice edits to this file: delete ``__pycache__`` after one.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.np.arrayobj import populate_array
+
+WIDTH = 8
+_BYTES = 8 * WIDTH
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="lanes")
+
+
+@register_model(_Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+_lanes = _Lanes()
+
+# For annotations: a value of this type, and an array of them.
+Lanes = Any
+LaneArray = Any
+
+
+def allocate(*shape: int) -> np.ndarray:
+    """Zeros of shape (*shape, WIDTH), aligned so that a kernel can take them `as_lanes`."""
+    memory = np.zeros((int(np.prod(shape)) + 1) * WIDTH)
+    start = -memory.ctypes.data % _BYTES // 8
+    return memory[start : start - WIDTH].reshape(*shape, WIDTH)
+
+
+@intrinsic
+def as_lanes(_: Any, array: Any) -> Any:
+    """View an array from `allocate` as an array of lanes, without its last axis."""
+    view_type = types.Array(_lanes, array.ndim - 1, "C")
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        source = context.make_array(array)(context, builder, arguments[0])
+        view = context.make_array(view_type)(context, builder)
+        populate_array(
+            view,
+            data=builder.bitcast(source.data, view.data.type),
+            shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
+            strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
+            itemsize=_BYTES,
+            meminfo=None,
+        )
+        return view._getvalue()
+
+    return view_type(array), generate
+
+
+def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
+    """Make `function` work on lanes, and on plain numbers mixed with them."""
+    is_operator = function.__module__ != __name__
+
+    def result_type(*operands: Any) -> Any:
+        return None if is_operator and _lanes not in operands else _lanes
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(signature.args, values, strict=True)
+        return emit(builder, *(_broadcast(context, builder, *pair) for pair in pairs))
+
+    typers = [
+        lambda a: result_type(a),
+        lambda a, b: result_type(a, b),
+        lambda a, b, c: result_type(a, b, c),
+    ]
+    type_callable(function)(lambda _: typers[arity - 1])
+    mixtures = [(_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)]
+    for kinds in mixtures if is_operator else [(types.Any,) * arity]:
+        lower_builtin(function, *kinds)(lower)
+
+
+def _broadcast(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if kind == _lanes:
+        return value
+    number = context.cast(builder, value, kind, types.float64)
+    first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, value: Any) -> Any:
+        signature = ir.FunctionType(_VECTOR, [_VECTOR])
+        declared = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v8f64")
+        return builder.call(declared, [value])
+
+    return emit
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract"])
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    """True is 1.0 and false 0.0, so ``*`` is "and". NaN compares false."""
+    return lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(sign, a, b), _VECTOR)
+
+
+def _extreme(sign: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, b, a), b, a)
+
+
+def _choice(builder: Any, condition: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("!=", condition, _VECTOR(None)), a, b)
+
+
+def splat(number: float) -> Lanes:
+    """The same number in every lane."""
+
+
+def where(condition: Lanes, a: Lanes, b: Lanes) -> Lanes:
+    """`a` in the lanes where `condition` is true and `b` in the others."""
+
+
+def sqrt(a: Lanes) -> Lanes:
+    """The square root in each lane."""
+
+
+def log(a: Lanes) -> Lanes:
+    """The natural logarithm in each lane."""
+
+
+def least(a: Lanes, b: Lanes) -> Lanes:
+    """The smaller value in each lane; `a` where either is NaN."""
+
+
+def most(a: Lanes, b: Lanes) -> Lanes:
+    """The larger value in each lane; `a` where either is NaN."""
+
+
+_define(splat, 1, lambda _, value: value)
+_define(where, 3, _choice)
+_define(sqrt, 1, _llvm("sqrt"))
+_define(log, 1, _llvm("log"))
+_define(operator.lt, 2, _comparison("<"))
+_define(operator.gt, 2, _comparison(">"))
+_define(least, 2, _extreme("<"))
+_define(most, 2, _extreme(">"))
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define(getattr(operator, _name), 2, _arithmetic(_instruction))
+    _define(getattr(operator, f"i{_name}"), 2, _arithmetic(_instruction))

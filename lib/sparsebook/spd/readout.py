@@ -1,0 +1,57 @@
+"""A kernel machine that turns class residuals into class scores. Not in the paper; chapter 9."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from sparsebook.spd.divergences import log_vectors
+
+# Training is quadratic in the samples and cannot be interrupted, so it sees at most this many.
+_MAX_SAMPLES = 5000
+_ROWS_AT_A_TIME = 1024
+
+
+class Readout(NamedTuple):
+    """One Gaussian-kernel support vector machine a class, on standardised features."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+    support: np.ndarray
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        """Each class's score for each row of `features`."""
+        rows = (features - self.mean) / self.deviation
+        parts = np.split(rows, range(_ROWS_AT_A_TIME, len(rows), _ROWS_AT_A_TIME))
+        return (
+            np.concatenate([rbf_kernel(p, self.support) @ self.weights for p in parts]) + self.bias
+        )
+
+
+def readout_features(S: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """The roots of the class residuals, beside the matrix's own logarithm.
+
+    A residual ignores the matrix's overall size and where on a class's cone it lies. The
+    logarithm keeps both, and on textures it carries most of the accuracy.
+    """
+    return np.column_stack([np.sqrt(residuals), log_vectors(S)])
+
+
+def fit_readout(features: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Readout:
+    """Train each class against the rest."""
+    mean, deviation = features.mean(axis=0), np.maximum(features.std(axis=0), 1e-3)
+    n_classes = labels.max() + 1
+    quota = max(1, _MAX_SAMPLES // n_classes) if len(labels) > _MAX_SAMPLES else None
+    chosen = np.concatenate(
+        [rng.permutation(np.flatnonzero(labels == k))[:quota] for k in range(n_classes)]
+    )
+    rows = (features[chosen] - mean) / deviation
+    weights, bias = np.zeros((len(rows), n_classes)), np.zeros(n_classes)
+    for k in range(n_classes):
+        machine = SVC(gamma="auto").fit(rows, labels[chosen] == k)
+        weights[machine.support_, k], bias[k] = machine.dual_coef_[0], machine.intercept_[0]
+    used = weights.any(axis=1)
+    return Readout(mean, deviation, rows[used], weights[used], bias)

@@ -1,0 +1,58 @@
+"""Choosing the dictionary's size, which Sivalingam et al. §4 leave open. Chapter 9."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparsebook.progress import progress_bar
+from sparsebook.spd.coding import encode
+from sparsebook.spd.estimator_base import without_unit
+from sparsebook.spd.learning import initial_atoms, learn_jointly
+from sparsebook.spd.simulation import Seed
+from sparsebook.spd.validation import check_count
+
+_CANDIDATES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)
+_PASSES = 60
+
+
+@dataclass(frozen=True)
+class SizeChoice:
+    """The chosen `n_atoms`, and for each of the `candidates` its held-out residual and score."""
+
+    n_atoms: int
+    candidates: np.ndarray
+    residuals: np.ndarray
+    scores: np.ndarray
+
+
+def choose_n_atoms(
+    S: ArrayLike, candidates: Iterable[int] = _CANDIDATES, *, rng: Seed = None
+) -> SizeChoice:
+    """Choose the size beyond which atoms only fit noise.
+
+    Each size is learned on two thirds of S and judged on the rest. Even there the residual r
+    falls with every atom, because the codes are fitted too: s atoms in use soak up the noise in
+    s of the matrix's d = n(n+1)/2 entries. Generalised cross-validation corrects for that, and
+    the size with the least r / (1 − s/d)² wins.
+    """
+    samples, generator = without_unit(S)[0], np.random.default_rng(rng)
+    sizes = np.array(sorted(candidates))
+    for size in sizes:
+        check_count("each candidate", size)
+    if len(samples) < 3 or len(sizes) == 0:
+        raise ValueError("Choosing a size needs at least three matrices and one candidate.")
+    held_out, training = np.split(generator.permutation(samples), [len(samples) // 3])
+    residuals, supports = np.empty((2, len(sizes)))
+    for index, size in enumerate(progress_bar(sizes, label="Trying sizes")):
+        atoms = initial_atoms(training, size, "sample", generator)
+        atoms = learn_jointly(training, atoms, 0.0, _PASSES, lambda _: None)
+        code = encode(held_out, atoms, 0.0)
+        residuals[index] = code.divergence.mean()
+        supports[index] = np.count_nonzero(code.coefficients, axis=1).mean()
+    n = samples.shape[-1]
+    free = np.maximum(1 - supports / (n * (n + 1) / 2), 1e-9)
+    # Residuals below the floor are the solver's tolerance, not a better fit.
+    scores = np.maximum(residuals, 1e-4) / free**2
+    return SizeChoice(int(sizes[scores.argmin()]), sizes, residuals, scores)
