@@ -7,9 +7,9 @@ layers, that is safe from several threads at once and after a fork, and it can b
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numba
@@ -47,8 +47,21 @@ def limit_threads(count: int) -> Iterator[None]:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_ALL_THREADS)
+def _pool() -> SimpleQueue:
+    """The helper threads' queue. Futures would add a tenth to a millisecond's work."""
+    jobs: SimpleQueue = SimpleQueue()
+    for _ in range(_ALL_THREADS - 1):
+        threading.Thread(target=_serve, args=(jobs,), daemon=True).start()
+    return jobs
+
+
+def _serve(jobs: SimpleQueue) -> None:
+    while True:
+        claim, job = jobs.get()
+        if claim.acquire(blocking=False):  # or else its caller has finished without help
+            job()
+            claim.release()
+        del job
 
 
 if hasattr(os, "register_at_fork"):
@@ -67,21 +80,24 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
         return [function(item) for item in work]
     results: list[Any] = [None] * len(work)
     queue = iter(range(len(work)))
+    errors: list[BaseException] = []
 
     def drain() -> None:
         try:
             with limit_threads(1):
                 for index in queue:
                     results[index] = function(work[index])
-        finally:
+        except BaseException as error:
+            errors.append(error)
             for _ in queue:
                 pass
 
-    helpers = [_pool().submit(drain) for _ in range(n_helpers)]
-    try:
-        drain()
-    finally:
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+    claims = [threading.Lock() for _ in range(n_helpers)]
+    for claim in claims:
+        _pool().put((claim, drain))
+    drain()
+    for claim in claims:
+        claim.acquire()
+    if errors:
+        raise errors[0]
     return results
