@@ -11,6 +11,7 @@ from sparsebook.detection.features import Pool, Shape, single_cells
 from sparsebook.progress import progress_bar
 
 _N_BINS = 256
+_LARGEST_STEP = 0.6
 _NEGLIGIBLE = 0.005  # the lightest samples, this share of the weight, do not choose splits
 
 
@@ -74,12 +75,15 @@ class Boosting:
             trees.append((features, cuts, leaves))
         features, cuts, leaves = map(np.array, zip(*trees, strict=True))
         is_last = round_index in (-1, self.n_rounds - 1)
+        if is_last:  # easy data give large steps, and one bad vote would end a window's run
+            leaves /= max(1, abs(leaves[:4]).max(axis=1).mean() / _LARGEST_STEP)
         return Cascade(
             pool.places[features],
             pool.weights[features],
             np.where(cuts < _N_BINS, lows[features] + cuts * steps[features], np.inf),
-            leaves + (self.final_lift if is_last else self.mining_lift),
+            leaves,
             pool.integral,
+            self.final_lift if is_last else self.mining_lift,
         )
 
     def _grow(

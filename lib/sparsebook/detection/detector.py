@@ -1,7 +1,8 @@
 """A sliding-window detector: a pyramid, a scorer of windows and non-maximum suppression."""
 
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,13 +10,15 @@ from numpy.typing import ArrayLike
 from sparsebook.compute import parallel_map
 from sparsebook.detection.boxes import Detections, suppress
 from sparsebook.detection.cascade import Cascade
+from sparsebook.detection.linear import Template
+from sparsebook.detection.parts import PartModel
 from sparsebook.detection.window import Window
 from sparsebook.images import as_rgb
 from sparsebook.pyramid import Pyramid
 from sparsebook.storage import PathLike, data_path, load_arrays, save_arrays
 
-Scorer = Cascade
-_SCORERS = {"Cascade": Cascade}
+Scorer = Cascade | Template | PartModel
+_SCORERS = {scorer.__name__: scorer for scorer in get_args(Scorer)}
 
 SHIPPED = ("acf",)
 
@@ -31,8 +34,23 @@ class Detector:
     scorer: Scorer
     overlap: float = 0.65
 
+    def __post_init__(self) -> None:
+        if isinstance(self.scorer, Cascade):  # its kernel trusts these indices
+            self.scorer.check_fits(self.window.shape)
+
+    @property
+    def threshold(self) -> float:
+        """The score above which the classifier says "object" rather than "background"."""
+        return self.scorer.threshold if isinstance(self.scorer, Cascade) else 0.0
+
+    def with_crosstalk(self) -> "Detector":
+        """This boosted detector as a crosstalk cascade, which skips most windows."""
+        if not isinstance(self.scorer, Cascade):
+            raise ValueError("Crosstalk needs a cascade of boosted trees, and this is an SVM.")
+        return replace(self, scorer=replace(self.scorer, crosstalk=True))
+
     def detect(self, image: ArrayLike, *, fast: bool = True, upsample: int = 0) -> Detections:
-        """Boxes and scores, best first, down to doubtful ones: keep those above a score.
+        """Boxes and scores, best first, down to doubtful ones far below `threshold`.
 
         Parameters
         ----------
@@ -54,6 +72,10 @@ class Detector:
         per_level = parallel_map(
             lambda index: self.scorer.scan(pyramid, index, self.window), range(len(pyramid.levels))
         )
+        return self.locate(per_level, pyramid)
+
+    def locate(self, per_level: list[np.ndarray], pyramid: Pyramid) -> Detections:
+        """Rows of (row, column, score) on each level, as boxes in the image."""
         hits = np.concatenate([np.empty((0, 3)), *per_level])
         cell_sizes = pyramid.cell_sizes.repeat([len(level) for level in per_level], axis=0)
         return Detections(self.window.boxes(hits[:, :2], cell_sizes), hits[:, 2])
@@ -78,6 +100,16 @@ class Detector:
 
 
 def load(name: PathLike = SHIPPED[0]) -> Detector:
-    """A shipped pedestrian detector by name, or a file that `Detector.save` wrote."""
-    path = data_path("models", f"{name}.npz") if name in SHIPPED else name
-    return Detector.from_arrays(*load_arrays(path, "detector"))
+    """A pedestrian detector from `SHIPPED`, by default the most accurate, or a saved file.
+
+    >>> load("acf").window.size
+    (100, 41)
+    """
+    path = data_path("models", f"{name}.npz") if name in SHIPPED else Path(name)
+    if not path.is_file():
+        raise ValueError(f"{name} is neither a file nor one of {', '.join(SHIPPED)}.")
+    contents = load_arrays(path, "detector")
+    try:
+        return Detector.from_arrays(*contents)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged, or from a newer sparsebook: {error!r}") from error

@@ -18,6 +18,7 @@ from sparsebook.images import as_rgb, full_scale, read_image
 from sparsebook.progress import progress_bar
 
 _MINED_PER_IMAGE = 25
+_ENOUGH_OBJECTS = 800
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,16 @@ class Examples:
     progress: bool
 
     def object_places(self, rng: np.random.Generator) -> np.ndarray:
-        """Every object in every view; slightly moved and stretched in all views but the first."""
+        """Every object in every view, several times if they are few. Repeats are slightly moved."""
         views = range(len(self.images) * self.recipe.n_views)
         places = np.vstack([_places(v, self.objects[v % len(self.images)]) for v in views])
-        sizes = np.tile(places[:, 3:] - places[:, 1:3], 2)
-        moves = rng.normal(0, JITTER, sizes.shape) * sizes
-        places[:, 1:] += moves * (places[:, :1] >= len(self.images))
+        places = np.tile(places, (np.clip(_ENOUGH_OBJECTS // len(places), 1, 12), 1))
+        repeats = places[sum(map(len, self.objects)) :, 1:]
+        sizes = np.tile(repeats[:, 2:] - repeats[:, :2], 2)
+        # As a window misses its object: by up to half a cell, and half a step in scale.
+        shifts = rng.uniform(-2, 2, (len(repeats), 2)) / self.window.size[::-1]
+        stretches = rng.normal(0, 0.02, (len(repeats), 1)) + rng.normal(0, (0.025, 0), shifts.shape)
+        repeats += sizes * np.hstack([shifts - stretches, shifts + stretches])
         return places
 
     def random_places(self, rng: np.random.Generator) -> np.ndarray:
@@ -76,19 +81,24 @@ class Examples:
 
     def cut(self, places: np.ndarray, *, mirror: bool = False) -> np.ndarray:
         """The features at `places`; with `mirror`, followed by those of their mirror images."""
-        blank = self.window.crop(np.zeros((1, 1, 3)), (0, 0, 1, 1))
-        windows = np.empty((1 + mirror, len(places), *self.window.describe(blank).shape), "f4")
+        blank = self.window.describe(self.window.crop(np.zeros((1, 1, 3)), (0, 0, 1, 1)))
+        windows = np.empty((1 + mirror, len(places), *blank.shape), blank.dtype)
 
         def fill(view: int) -> None:
             image = self._view(view)
             for i in np.flatnonzero(places[:, 0] == view):
-                crop = self.window.crop(image, places[i, 1:])
+                crop = self.window.crop(image, places[i, 1:], self._zoom(places[i]))
                 windows[0, i] = self.window.describe(crop)
                 if mirror:
                     windows[1, i] = self.window.describe(crop[:, ::-1])
 
         self._map(fill, np.unique(places[:, 0]).astype(int).tolist(), "cutting")
-        return windows.reshape(-1, *windows.shape[2:])
+        return windows.reshape(-1, *blank.shape)
+
+    def _zoom(self, place: np.ndarray) -> float:
+        """The scale of the nearest exact level, relative to the level that would see `place`."""
+        octaves = np.log2((place[4] - place[2]) / self.window.size[0])
+        return 2 ** (octaves - round(octaves)) if self.recipe.approximate else 1
 
     @cached_property
     def _background_views(self) -> list[int]:
@@ -104,23 +114,23 @@ class Examples:
         if len(self.objects[index]) and not self.exhaustive:
             # Unlabelled objects may be anywhere, except within labelled ones.
             inside = overlaps(boxes, self.objects[index], relative_to="smaller").max(axis=1)
-            clear &= inside > INSIDE
+            clear &= inside > 0.7
         return clear & ~(overlaps(boxes, self.ignore[index], relative_to="first") > 0.3).any(axis=1)
 
     def _view(self, view: int) -> np.ndarray:
         source = self.images[view % len(self.images)]
         image = read_image(source) if isinstance(source, str | OsPath) else as_rgb(source)
         if view < len(self.images):
+            boxes, size = self.objects[view], image.shape[1::-1]
+            if (boxes[:, :2] >= size).any() or (boxes[:, 2:] <= 0).any():
+                name = source if isinstance(source, str | OsPath) else f"images[{view}]"
+                raise ValueError(f"{name} is {size[0]}×{size[1]}, and has a box outside it.")
             return image
         return _recoloured(image, np.random.default_rng([self.seed, view, 1]))
 
     def _map(self, function: Callable[[int], Any], views: list[int], label: str) -> list[Any]:
         with progress_bar(label=label, total=len(views), show=self.progress) as bar:
             return parallel_map(lambda view: (function(view), bar.update())[0], views)
-
-
-JITTER = (0.04, 0.015, 0.04, 0.015)
-INSIDE = 0.7
 
 
 def _places(view: int, boxes: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def train(
     method: str | Recipe = "acf",
     window: Window | None = None,
     ignore: Sequence[ArrayLike] | None = None,
-    exhaustive: bool = True,
+    exhaustive: bool | None = None,
     mirror: bool = True,
     seed: int = 0,
     checkpoint: PathLike | None = None,
@@ -48,7 +48,8 @@ def train(
     ignore
         Regions of each image that are neither objects nor background.
     exhaustive
-        Whether every object has a box. If not, background comes from the images without boxes.
+        Whether every object has a box. If not, background comes from the images without boxes,
+        which is the default if they are at least a third of all.
     mirror
         Whether an object's mirror image is an object too.
     checkpoint
@@ -58,7 +59,11 @@ def train(
     if isinstance(method, str) and method not in RECIPES:
         raise ValueError(f"method is {method!r}; expected one of {', '.join(RECIPES)}.")
     recipe = RECIPES[method] if isinstance(method, str) else method
-    objects, regions = _check_labels(images, boxes, ignore, exhaustive)
+    objects, regions = _check_labels(images, boxes, ignore)
+    n_empty = sum(len(group) == 0 for group in objects)
+    exhaustive = 3 * n_empty < len(images) if exhaustive is None else exhaustive
+    if not (exhaustive or n_empty):
+        raise ValueError("If the boxes are not exhaustive, some images must be without the object.")
     window = window or Window.around(np.vstack(objects), recipe.features, recipe.finer_octaves)
     objects = [with_aspect(group, window.aspect) for group in objects]
     examples = Examples(images, objects, regions, exhaustive, window, recipe, seed, progress)
@@ -98,7 +103,6 @@ def _check_labels(
     images: Sequence[Any],
     boxes: Sequence[ArrayLike],
     ignore: Sequence[ArrayLike] | None,
-    exhaustive: bool,
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     regions = [()] * len(images) if ignore is None else ignore
     if not len(images) == len(boxes) == len(regions):
@@ -108,8 +112,6 @@ def _check_labels(
         raise ValueError("boxes holds no box, so there is nothing to learn.")
     if (np.vstack(objects) @ [[-1, 0], [0, -1], [1, 0], [0, 1]]).min() <= 1:
         raise ValueError("A box is a pixel or less across. Give pixels, not shares of the image.")
-    if not exhaustive and all(map(len, objects)):
-        raise ValueError("With exhaustive=False, some images must be free of the object.")
     return objects, [check_boxes(group, f"ignore[{i}]") for i, group in enumerate(regions)]
 
 

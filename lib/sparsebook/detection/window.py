@@ -42,6 +42,12 @@ class Window:
         return CHANNEL_TYPES[self.features].cell
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """Rows, columns and channels."""
+        blank = np.zeros((self.cell, self.cell, 3), np.uint8)
+        return (*self.cells, np.atleast_3d(CHANNEL_TYPES[self.features].function(blank)).shape[2])
+
+    @property
     def aspect(self) -> float:
         """The object's width over its height."""
         return self.size[1] / self.size[0]
@@ -69,8 +75,13 @@ class Window:
         start = corners + ((self.cells - size) / 2 - self.padding)
         return np.hstack([(start * cell_sizes)[:, ::-1], ((start + size) * cell_sizes)[:, ::-1]])
 
-    def crop(self, image: np.ndarray, box: Sequence[float] | np.ndarray) -> np.ndarray:
-        """The window around `box` and a margin, resized so that the box becomes `size`."""
+    def crop(
+        self, image: np.ndarray, box: Sequence[float] | np.ndarray, zoom: float = 1
+    ) -> np.ndarray:
+        """The window around `box` and a margin, resized so that the box becomes `size`.
+
+        Given a crop at another `zoom`, `describe` approximates features as the fast pyramid does.
+        """
         xmin, ymin, xmax, ymax = box
         shape = [n * self.cell + 2 * _FILTER_REACH for n in self.cells]
         spans, missing = [], []
@@ -84,11 +95,27 @@ class Window:
         pixels = image[spans[0], spans[1]]
         if any(map(any, missing)):
             pixels = np.pad(pixels, [*missing, (0, 0)], mode="edge")
-        zoom = 2**self.finer_octaves
-        return resize(pixels, (zoom * shape[0], zoom * shape[1])) / np.float32(full_scale(image))
+        unit = self.cell * 2**self.finer_octaves
+        height, width = (unit * round(zoom * side / self.cell) for side in shape)
+        return resize(pixels, (height, width)) / np.float32(full_scale(image))
 
     def describe(self, crop: np.ndarray) -> np.ndarray:
-        """The features of a `crop`, shape (rows, columns, channels)."""
-        level = feature_pyramid(crop, features=self.features, min_size=crop.shape[:2]).levels[0]
+        """The features of a `crop`, shape (rows, columns, channels).
+
+        With a finer octave, a record: "root", and "fine" with a margin for the parts to move in.
+        """
+        smallest = np.divide(crop.shape[:2], 2**self.finer_octaves)
+        levels = feature_pyramid(
+            crop, features=self.features, per_octave=1, min_size=tuple(smallest)
+        ).levels
         margin = _FILTER_REACH // self.cell
-        return level[margin:-margin, margin:-margin]
+        exponents = np.float32(CHANNEL_TYPES[self.features].exponents)  # type: ignore[arg-type]
+        for i, level in enumerate(levels):
+            rows, columns = (2 ** (len(levels) - 1 - i) * (n + 2 * margin) for n in self.cells)
+            if level.shape[:2] != (rows, columns):
+                levels[i] = resize(level, (rows, columns)) * (len(level) / rows) ** exponents
+        root = levels[-1][margin:-margin, margin:-margin]
+        if not self.finer_octaves:
+            return root
+        fields = [("root", "f4", root.shape), ("fine", "f4", levels[0].shape)]
+        return np.array((root, levels[0]), fields)

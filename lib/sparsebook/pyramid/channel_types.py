@@ -10,7 +10,7 @@ from sparsebook.compute import parallel_map, thread_count
 from sparsebook.images import as_grey, as_rgb, full_scale
 from sparsebook.pyramid import kernels
 from sparsebook.pyramid.hog import fhog
-from sparsebook.pyramid.planes import resize_planes, to_planes
+from sparsebook.pyramid.planes import resize, resize_planes, to_planes
 
 CHANNEL_NAMES = ("L", "U", "V", "magnitude", "0°", "30°", "60°", "90°", "120°", "150°")
 
@@ -43,6 +43,11 @@ def gradient_magnitude(image: ArrayLike) -> np.ndarray:
     grey = as_grey(image).astype(np.float32)
     slopes = [np.gradient(grey, axis=axis) for axis in (0, 1) if grey.shape[axis] > 1]
     return np.sqrt(sum((slope**2 for slope in slopes), np.zeros_like(grey)))
+
+
+def _intensity(image: np.ndarray) -> np.ndarray:
+    """The luminance, averaged over 4×4 pixels."""
+    return as_grey(resize(image, (image.shape[0] // 4, image.shape[1] // 4)))
 
 
 @dataclass(frozen=True)
@@ -153,7 +158,7 @@ ACF = _StreamedChannels(
 )
 CHANNEL_TYPES: dict[str, ChannelType] = {
     "acf": ACF,
-    "grey": ChannelType(as_grey, exponents=0.0, n_colours=1),
+    "intensity": ChannelType(_intensity, cell=4, exponents=0.0, n_colours=1),
     "gradient": ChannelType(gradient_magnitude, exponents=0.406),
     "fhog": ChannelType(fhog, cell=8, exponents=0.078),
 }

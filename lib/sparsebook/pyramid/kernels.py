@@ -399,12 +399,14 @@ def _mix_block(
 @_step
 def _pad(level: Array, top: int, left: int, n_colours: int) -> None:
     height, n_channels, width = level.shape
-    for y in range(height if top or left else 0):
-        inner = min(max(y, top), height - top - 1)
-        for c in range(n_channels):
-            row, keep = level[y, c], f32(c < n_colours)
-            for x in range(width - 2 * left if y != inner else 0):
-                row[left + x] = keep * level[inner, c, left + x]
-            low, high = keep * row[left], keep * row[width - left - 1]
-            for x in range(left):
-                row[x], row[width - 1 - x] = low, high
+    first, last = max(left, 0), max(width - left - 1, 0)
+    for y in range(max(top, 0), height - top):
+        for x in range(left):
+            for c in range(n_channels):
+                level[y, c, x] = level[y, c, first] if c < n_colours else 0
+                level[y, c, last + 1 + x] = level[y, c, last] if c < n_colours else 0
+    for y in range(top):
+        for outer, inner in ((y, top), (height - 1 - y, height - 1 - top)):
+            row, source = level[outer].flat, level[inner].flat
+            for i in range(n_channels * width):
+                row[i] = source[i] if i < n_colours * width else f32(0)

@@ -1,7 +1,9 @@
 """Exact and fast feature pyramids: §III-B of Yang's survey, after Dollár et al. Chapter 16."""
 
+from bisect import bisect
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -10,11 +12,12 @@ from numpy.typing import ArrayLike
 from sparsebook.compute import parallel_map
 from sparsebook.images import MAX_PIXELS, as_rgb
 from sparsebook.pyramid import kernels
-from sparsebook.pyramid.channel_types import ChannelType, Features, Shape, channel_type
+from sparsebook.pyramid.channel_types import ChannelType, Features, channel_type
 from sparsebook.pyramid.planes import allocate
 from sparsebook.pyramid.scales import Plan, plan_levels
 
 MAX_LEVEL_PIXELS = 2 * MAX_PIXELS
+_CELLS_TO_SPLIT = 10_000
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ def feature_pyramid(
     Parameters
     ----------
     features
-        "acf", "fhog", "gradient", "grey", a shift-invariant function from a float RGB image to a
-        per-pixel map, or a `ChannelType`.
+        "acf", "fhog", "gradient", "intensity", a shift-invariant function from a float RGB image
+        to a per-pixel map, or a `ChannelType`.
     upsample
         Octaves above scale 1.
     min_size
@@ -79,70 +82,75 @@ def feature_pyramid(
     """
     rgb, kind = as_rgb(image), channel_type(features)
     _check_options(rgb, per_octave, upsample, min_size, padding)
-    plan = plan_levels(rgb.shape[:2], kind.cell, per_octave, (min_size[0], min_size[1]), upsample)
-    if not plan.steps:
+    smallest = (min_size[0], min_size[1])
+    plan = plan_levels(rgb.shape[:2], kind.cell, per_octave, smallest, upsample, bool(fast))
+    if not plan.shapes:
         return Pyramid(np.empty(0), [], np.empty(0, bool), np.empty((0, 2)))
-    # The image is cut or extended by up to half a cell: resizing it that little would blur it.
-    base = tuple(max(1, int(side / kind.cell + 0.5)) for side in rgb.shape[:2])
-    steps, scales = np.array(plan.steps), np.array(plan.scales)
-    exact = steps % per_octave == 0 if fast else np.ones(len(steps), bool)
-    exact[0] = True
-    real = np.flatnonzero(exact)
-    computed = _computed_levels(rgb, kind, (base[0], base[1]), plan, real.tolist(), per_octave)
-    nearest = abs(steps[:, None] - steps[real]).argmin(axis=1)
-    exponents = kind.exponents if exponents is None else exponents
-    powers = _exponents(exponents, computed, scales[real]) if fast else 0.0
+    exponents = (kind.exponents if exponents is None else exponents) if fast else 0.0
+    computed: dict[int, np.ndarray] = {}
+    remaining = _compute_exact_levels(rgb, kind, plan, computed)
+    # Small octaves are not worth splitting among threads, so they wait and become one task.
+    for waiting in remaining:
+        if waiting < _CELLS_TO_SPLIT and exponents is not None:
+            break
     n_channels = computed[0].shape[1]
-    gains = np.empty((len(steps), n_channels), np.float32)
-    gains[:] = (scales[real][nearest] / scales)[:, None] ** powers
+    gains = np.empty((len(plan.shapes), n_channels), np.float32)
+    gains[:] = plan.shrinkage[:, None] ** _exponents(exponents, computed, plan.scales)
     top, left = padding
     levels = allocate([(h + 2 * top, n_channels, w + 2 * left) for h, w in plan.shapes])
-    options = (kind.blur, top, left, kind.n_colours)
-    parallel_map(
-        lambda job: kernels.resample(computed[job[0]], job[1], job[2], *options),
-        zip(nearest.tolist(), levels, gains, strict=True),
-    )
-    cell_sizes = kind.cell * np.array(base) / np.array(plan.shapes)
-    return Pyramid(scales, [level.transpose(0, 2, 1) for level in levels], exact, cell_sizes)
+    options = (kind.blur, int(top), int(left), kind.n_colours)
+    ready = [[i] for i, source in enumerate(plan.sources) if source in computed]
+    late = [i for i, source in enumerate(plan.sources) if source not in computed]
+
+    def finish(indices: list[int]) -> None:
+        if indices is late:
+            deque(remaining, maxlen=0)
+        for i in indices:
+            kernels.resample(computed[plan.sources[i]], levels[i], gains[i], *options)
+
+    parallel_map(finish, [late, *ready])
+    maps = [level.transpose(0, 2, 1) for level in levels]
+    return Pyramid(plan.scales.copy(), maps, plan.shrinkage == 1, plan.cell_sizes.copy())
 
 
-def _computed_levels(
-    rgb: np.ndarray, kind: ChannelType, base: Shape, plan: Plan, real: list[int], per_octave: int
-) -> list[np.ndarray]:
-    """Channels of the levels `real`, each from the image of the nearest octave above it."""
-    octaves = [i for i in real if plan.steps[i] >= 0 and plan.steps[i] % per_octave == 0]
-    between = [i for i in real if i not in octaves]
-    source = kind.prepare(rgb, base) if between and plan.steps[between[0]] < per_octave else None
-    images, computed = {0: source}, {}
-    for i, following in zip(octaves, [*octaves[1:], None], strict=False):
-        compute = (
-            partial(kind.compute, rgb, base)
-            if source is None
-            else partial(kind.compute_prepared, source)
-        )
-        computed[i], source = compute(None if following is None else plan.shapes[following])
-        if following is not None and between:
-            images[plan.steps[following]] = source
+def _compute_exact_levels(
+    rgb: np.ndarray, kind: ChannelType, plan: Plan, computed: dict[int, np.ndarray]
+) -> Iterator[int]:
+    """Fill `computed` with each exact level's channels, from the image of the octave above it.
 
-    def from_above(i: int) -> np.ndarray:
-        above = images[max(step for step in images if step <= max(plan.steps[i], 0))]
-        assert above is not None
-        return kind.compute_prepared(kind.resized(above, plan.shapes[i]))[0]
+    Once only octaves remain, it pauses before each and yields its number of cells.
+    """
+    source = kind.prepare(rgb, plan.base) if plan.between else None
+    images = [source]
+    for i, following in zip(plan.octaves, (*plan.octaves[1:], None), strict=False):
+        smaller = None if following is None else plan.shapes[following]
+        if source is None:
+            computed[i], source = kind.compute(rgb, plan.base, smaller)
+        else:
+            computed[i], source = kind.compute_prepared(source, smaller)
+        if plan.between:
+            images.append(source)
+        elif smaller:
+            yield smaller[0] * smaller[1]
 
-    computed.update(zip(between, parallel_map(from_above, between), strict=True))
-    return [computed[i] for i in real]
+    def from_above(i: int) -> None:
+        above = images[max(bisect(plan.octaves, i) - 1, 0)]
+        computed[i] = kind.compute_prepared(kind.resized(above, plan.shapes[i]))[0]  # type: ignore[arg-type]
+
+    parallel_map(from_above, plan.between)
 
 
 def _exponents(
-    given: ArrayLike | None, computed: list[np.ndarray], scales: np.ndarray
+    given: ArrayLike | None, computed: dict[int, np.ndarray], scales: np.ndarray
 ) -> np.ndarray:
     """λ as given, or else from the channels' mean sizes in the first two octaves."""
     n_channels = computed[0].shape[1]
     if given is None:
         if len(computed) < 2:
             return np.zeros(n_channels)
-        larger, smaller = (abs(planes).mean(axis=(0, 2)) + 1e-30 for planes in computed[:2])
-        return np.log(smaller / larger) / np.log(scales[0] / scales[1])
+        pair = sorted(computed)[:2]
+        larger, smaller = (abs(computed[i]).mean(axis=(0, 2)) + 1e-30 for i in pair)
+        return np.log(smaller / larger) / np.log(scales[pair[0]] / scales[pair[1]])
     powers = np.asarray(given, float)
     if powers.shape not in ((), (n_channels,)) or not np.isfinite(powers).all():
         raise ValueError(f"exponents must be one finite number or {n_channels}; got {given}.")

@@ -1,0 +1,118 @@
+"""Pyramids and detectors, against OpenCV's default HOG people detector on the same picture.
+
+That detector is the yardstick: Dollár's C++ builds its fast pyramid 14.5 times and detects 8.1
+times as fast as it, so the targets of 29 and 16 are twice the original's speed. The picture is a
+640×480 crop of scikit-image's motorcycle unless a row says otherwise. Everything runs on one
+thread, except the rows that compare two threads with one. Times are the best of repeated calls.
+First-use times and peak memory are those of a fresh process.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import cv2
+import numpy as np
+import skimage.data
+import skimage.feature
+from harness import Row, best_time
+
+from sparsebook import detection, pyramid
+from sparsebook.compute import limit_threads
+from sparsebook.datasets.photos import street_frames
+
+YARDSTICK = "OpenCV HOG detector"
+TARGETS = {"acf": 16, "contrast": 4, "hog": 1}
+
+_FRESH = """
+import resource, numpy as np
+from sparsebook import detection
+from sparsebook.images import read_image
+from sparsebook.storage import data_path
+frame = read_image(data_path("street", "frame600.jpg"))
+detection.load().detect(np.tile(frame, ({rows}, {columns}, 1)))
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def run() -> Iterator[Row]:
+    cv2.setNumThreads(1)
+    photo = np.ascontiguousarray(skimage.data.stereo_motorcycle()[0][10:490, 50:690])
+    acf = detection.load("acf")
+    yield from _beside_the_yardstick(photo)
+    for task, function in (("Fast pyramid", pyramid.feature_pyramid), ("ACF detector", acf.detect)):
+        one, two = _time(function, photo), _time(function, photo, threads=2)
+        yield Row(f"{task}, two threads", two, "one thread", one, 1.5)
+    yield from _other_sizes(photo, acf)
+    yield from _building_blocks(photo)
+    yield from _fresh_processes()
+
+
+def _time(function: Callable[..., object], *arguments: object, threads: int = 1) -> float:
+    with limit_threads(threads):
+        return best_time(partial(function, *arguments), budget=0.5)
+
+
+def _yardstick(image: np.ndarray) -> float:
+    hog = cv2.HOGDescriptor()
+    hog.setSVMDetector(hog.getDefaultPeopleDetector())
+    return _time(hog.detectMultiScale, image)
+
+
+def _beside_the_yardstick(photo: np.ndarray) -> Iterator[Row]:
+    theirs = _yardstick(photo)
+    yield Row("Fast pyramid", _time(pyramid.feature_pyramid, photo), YARDSTICK, theirs, 29)
+    exact = partial(pyramid.feature_pyramid, fast=False)
+    yield Row("Exact pyramid", _time(exact, photo), YARDSTICK, theirs)
+    for name in detection.SHIPPED:
+        ours = _time(detection.load(name).detect, photo)
+        yield Row(f"Detector {name}", ours, YARDSTICK, theirs, TARGETS.get(name))
+    street = street_frames()[600]
+    theirs = _yardstick(street)
+    for name, target in TARGETS.items():
+        ours = _time(detection.load(name).detect, street)
+        yield Row(f"Detector {name}, 768×576 street", ours, YARDSTICK, theirs, target)
+    for name in ("acf", "icf"):
+        plain = detection.load(name)
+        levels = plain.window.pyramid(photo)
+        ours, theirs = _time(plain.with_crosstalk().scan, levels), _time(plain.scan, levels)
+        yield Row(f"Crosstalk scan of {name}", ours, "plain cascade", theirs, 2)
+
+
+def _other_sizes(photo: np.ndarray, acf: detection.Detector) -> Iterator[Row]:
+    sizes = ((640, 480), (321, 243), (637, 479), (1919, 1081), (6001, 4167))
+    for width, height in sizes:
+        mosaic = np.tile(photo, (height // 480 + 1, width // 640 + 1, 1))[:height, :width].copy()
+        for task, function in (("Fast pyramid", pyramid.feature_pyramid), ("ACF", acf.detect)):
+            per_pixel = 1e9 * _time(function, mosaic) / (width * height)
+            yield Row(f"{task} per pixel, {width}×{height}", per_pixel, unit="ns")
+
+
+def _building_blocks(photo: np.ndarray) -> Iterator[Row]:
+    theirs = _time(partial(skimage.feature.hog, cells_per_block=(2, 2), channel_axis=2), photo)
+    yield Row("fHOG features", _time(pyramid.fhog, photo), "scikit-image hog", theirs, 2)
+    rng = np.random.default_rng(0)
+    corners, scores = rng.random((5000, 2)) * 1000, rng.random(5000)
+    sizes = np.full_like(corners, 80)
+    suppress = partial(detection.suppress, overlap=0.5, relative_to="union")
+    ours = _time(suppress, np.hstack([corners, corners + sizes]), scores)
+    theirs = _time(cv2.dnn.NMSBoxes, np.hstack([corners, sizes]), scores, 0, 0.5)
+    yield Row("Suppression of 5000 boxes", ours, "OpenCV NMSBoxes", theirs, 2)
+
+
+def _fresh_processes() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as cache:
+
+        def launch(rows: int, columns: int) -> tuple[float, int]:
+            command = [sys.executable, "-c", _FRESH.format(rows=rows, columns=columns)]
+            started = time.perf_counter()
+            output = subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+            return time.perf_counter() - started, int(output)
+
+        yield Row("First detection, nothing compiled", launch(1, 1)[0], target=15)
+        yield Row("First detection, compiled", launch(1, 1)[0], target=3)
+        yield Row("Peak memory, 25 megapixels", launch(7, 8)[1] / 2**20, target=2, unit="GB")

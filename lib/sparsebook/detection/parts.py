@@ -1,0 +1,211 @@
+"""A deformable part model (DPM) of Felzenszwalb et al., and its latent SVM. Chapter 18.
+
+A root template sees the whole object, and small part templates see it at twice the resolution.
+Each part may leave its anchor at a quadratic cost, as if on a spring. Unlike the original, there
+is one component, and training takes each root where its box is.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sparsebook.compute import kernel, parallel_map
+from sparsebook.detection.linear import (
+    MARGIN,
+    LinearSVM,
+    Template,
+    above_margin,
+    correlate,
+    solve_svm,
+)
+from sparsebook.detection.window import Window
+from sparsebook.progress import progress_bar
+from sparsebook.pyramid import Pyramid, resize
+
+_MOVE_UNIT = 0.1  # moves enter the SVM shrunk, which regularises the springs more than the filters
+_SOFTEST = 0.01
+
+
+@dataclass(frozen=True)
+class PartModel:
+    """score = bias + root + Σ over parts of max over moves of (part - spring).
+
+    Attributes
+    ----------
+    root, parts
+        Filters of shape (rows, columns, channels) and (n, side, side, channels).
+    anchors
+        Shape (n, 2): each part's resting corner, in cells of the finer level from the root's.
+    springs
+        Shape (n, 2, 2): down and across, the a and b of the cost a·d² + b·d of a move by d.
+    """
+
+    root: np.ndarray
+    parts: np.ndarray
+    anchors: np.ndarray
+    springs: np.ndarray
+    bias: float
+
+    def scan(self, pyramid: Pyramid, index: int, window: Window) -> np.ndarray:
+        """The roots on a level that reach the margin, as rows of (row, column, score)."""
+        mismatch = abs(np.log2(pyramid.scales / pyramid.scales[index]) - 1)
+        finer = int(mismatch.argmin())
+        if mismatch[finer] > 0.1:
+            return np.empty((0, 3))
+        scores = correlate(pyramid.levels[index], self.root[None])[0] + self.bias
+        if scores.size == 0:
+            return np.empty((0, 3))
+        padding, cells = np.array(window.padding), np.array(window.cells)
+        level = np.pad(pyramid.levels[finer], [*zip(padding, padding, strict=True), (0, 0)])
+        zoom = pyramid.cell_sizes[index] / pyramid.cell_sizes[finer]
+        corners = [
+            np.rint((np.arange(n) - pad + size / 2) * factor - size + 2 * pad).astype(int)
+            for n, pad, size, factor in zip(scores.shape, padding, cells, zoom, strict=True)
+        ]
+        for response, anchor, (down, across) in zip(
+            correlate(level, self.parts), self.anchors, self.springs, strict=True
+        ):
+            best = distance_transform(response, corners[1] + anchor[1], *across)
+            scores += distance_transform(best.T, corners[0] + anchor[0], *down).T
+        return above_margin(scores)
+
+    def place(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The best moves (n, parts, 2) and the scores (n,) of windows from `Window.describe`."""
+        fine, side = windows["fine"], self.parts.shape[1]
+        reach = (fine.shape[1] - 2 * len(self.root)) // 2
+        steps, span = np.arange(-reach, reach + 1), 2 * reach + side
+        scores = np.einsum("nijk,ijk->n", windows["root"], self.root) + self.bias
+        moves = np.empty((len(windows), len(self.parts), 2), int)
+        for k, (row, column) in enumerate(self.anchors):
+            # All windows in one tall map, with spare rows so that each gets `span` rows back.
+            patches = fine[:, row : row + span, column : column + span].reshape(
+                -1, span, fine.shape[3]
+            )
+            tall = correlate(np.concatenate([patches, patches[: side - 1]]), self.parts[k : k + 1])
+            down, across = self.springs[k] @ [steps**2, steps]
+            gains = tall.reshape(len(fine), span, -1)[:, : len(steps)] - down[:, None] - across
+            best = gains.reshape(len(fine), -1).argmax(axis=1)
+            moves[:, k] = steps[np.column_stack(divmod(best, len(steps)))]
+            scores += gains.max(axis=(1, 2))
+        return moves, scores
+
+
+def distance_transform(values: np.ndarray, places: np.ndarray, a: float, b: float) -> np.ndarray:
+    """For each row and each p of the ascending `places`: max over q of values[q] - a·d² - b·d.
+
+    Here d = q - p and a > 0. It takes linear time, by the upper envelope of the parabolas.
+    """
+    return _envelope(np.ascontiguousarray(values, np.float32), places, float(a), float(b))
+
+
+@kernel
+def _envelope(values: np.ndarray, places: np.ndarray, a: float, b: float) -> np.ndarray:
+    n = values.shape[1]
+    result = np.empty((len(values), len(places)), np.float32)
+    peaks, heights, starts = np.empty(n, np.int64), np.empty(n), np.empty(n)
+    for y in range(len(values)):
+        top = -1
+        for q in range(n):
+            # Less what all share, parabola q is the line height + 2·a·q·p.
+            height, start = values[y, q] - (a * q + b) * q, -np.inf
+            while top >= 0:
+                start = (heights[top] - height) / (2 * a * (q - peaks[top]))
+                if start > starts[top]:
+                    break
+                top -= 1
+            top += 1
+            peaks[top], heights[top], starts[top] = q, height, start
+        k = 0
+        for i, p in enumerate(places):
+            while k < top and starts[k + 1] < p:
+                k += 1
+            result[y, i] = values[y, peaks[k]] - (a * (peaks[k] - p) + b) * (peaks[k] - p)
+    return result
+
+
+@dataclass(frozen=True)
+class LatentSVM:
+    """Learns a `PartModel`: `n_root_rounds` rounds of the root alone, then rounds with parts.
+
+    Each of those alternates `n_relabellings` times between placing the parts and fitting.
+    """
+
+    cost: float = 0.006
+    n_parts: int = 8
+    part_side: int = 6
+    n_root_rounds: int = 2
+    n_rounds: int = 5
+    n_relabellings: int = 4
+
+    def fit(
+        self,
+        positives: np.ndarray,
+        negatives: np.ndarray,
+        *,
+        round_index: int,
+        previous: object,
+        rng: np.random.Generator,
+        progress: bool = False,
+    ) -> Template | PartModel:
+        """Fit to windows from `Window.describe`, starting from the `previous` round's model."""
+        model = previous
+        if not isinstance(model, PartModel):
+            root = LinearSVM(self.cost).fit(positives["root"], negatives["root"], rng=rng)
+            if round_index < self.n_root_rounds:
+                return root
+            model = self._with_parts(root)
+        weights = np.zeros(model.root.size + model.parts.size + model.springs.size)
+        lower = np.full(len(weights), -1e30)
+        lower[-model.springs.size :: 2] = _SOFTEST / _MOVE_UNIT
+        # A negative must fail with its parts anywhere, so earlier troublesome placements stay.
+        support = np.empty((0, len(weights)), np.float32)
+        for _ in progress_bar(range(self.n_relabellings), label="relabelling", show=progress):
+            groups = [*_placed(model, positives, -np.inf), *_placed(model, negatives, MARGIN - 0.3)]
+            samples = np.concatenate([*groups, support])
+            weights, bias, dual = solve_svm(samples, len(positives), self.cost, rng, lower)
+            support = samples[len(positives) :][dual[len(positives) :] > 0]
+            filters, parts, springs = np.split(weights, [model.root.size, -model.springs.size])
+            model = PartModel(
+                filters.reshape(model.root.shape),
+                parts.reshape(model.parts.shape),
+                model.anchors,
+                springs.reshape(model.springs.shape) * _MOVE_UNIT,
+                bias,
+            )
+        return model
+
+    def _with_parts(self, root: Template) -> PartModel:
+        """Parts cut, greedily, from where the enlarged root has the most positive weight."""
+        rows, columns, _ = root.weights.shape
+        enlarged = resize(root.weights, (2 * rows, 2 * columns))
+        side = min(self.part_side, rows, columns)
+        energy, anchors = (enlarged.clip(0) ** 2).sum(axis=2), []
+        for _ in range(self.n_parts):
+            sums = sliding_window_view(energy, (side, side)).sum(axis=(2, 3))
+            row, column = np.unravel_index(sums.argmax(), sums.shape)
+            energy[row : row + side, column : column + side] = 0
+            anchors.append((row, column))
+        parts = np.array([enlarged[r : r + side, c : c + side] for r, c in anchors])
+        springs = np.tile([0.03, 0.0], (self.n_parts, 2, 1))
+        return PartModel(root.weights, parts, np.array(anchors), springs, root.bias)
+
+
+def _placed(model: PartModel, windows: np.ndarray, least: float) -> list[np.ndarray]:
+    """Batches of the windows that score above `least`, as the vectors that the model weighs."""
+    side = np.arange(model.parts.shape[1])
+    reach = (windows["fine"].shape[1] - 2 * len(model.root)) // 2
+
+    def vectors(start: int) -> np.ndarray:
+        batch = windows[start : start + 64]
+        moves, scores = model.place(batch)
+        chosen = np.flatnonzero(scores > least)
+        moves = moves[chosen]
+        rows, columns = np.moveaxis(moves + model.anchors + reach, 2, 0)[..., None] + side
+        patches = batch["fine"][chosen[:, None, None, None], rows[..., None], columns[..., None, :]]
+        costs = -_MOVE_UNIT * np.stack([moves**2, moves], axis=-1)
+        pieces = (batch["root"][chosen], patches, costs)
+        flat = [piece.reshape(len(chosen), np.prod(piece.shape[1:])) for piece in pieces]
+        return np.concatenate(flat, axis=1, dtype=np.float32)
+
+    return parallel_map(vectors, range(0, len(windows), 64))

@@ -1,0 +1,99 @@
+"""Beyond INRIA: other people, and any class of a set in the VOC or COCO layout."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparsebook import detection
+from sparsebook.datasets.boxes import LabelledImages, load_folder
+from sparsebook.datasets.location import benchmark_folder
+from sparsebook.experiments import Record
+from sparsebook.experiments.detection.inria import ASPECT, over_images
+
+_FEWEST_OBJECTS = 6
+
+
+def coco_folder() -> Path:
+    """The folder of COCO images with their instances file."""
+    return benchmark_folder("coco_open", source="cocodataset.org (any images with their JSON file)")
+
+
+def other_people(output: Path) -> Record:
+    """Run the shipped detectors on COCO's upright people, whom none of them has seen."""
+    data = load_folder(coco_folder())
+    truths, ignore = [], []
+    for people, crowds in zip(*data.of_class("person"), strict=True):
+        widths, heights = (people[:, 2:] - people[:, :2]).T
+        upright = (heights >= 90) & (widths <= 0.55 * heights)
+        truths.append(people[upright])
+        ignore.append(np.vstack([people[~upright], crowds]))
+    results: dict[str, Any] = {"n_people": sum(map(len, truths)), "n_images": len(truths)}
+    for name in detection.SHIPPED:
+        found = over_images(detection.load(name).detect, data.files)
+        scores = detection.evaluate(found, truths, ignore=ignore, aspect=ASPECT)
+        results[name] = {
+            "log_average_miss_rate": scores.log_average_miss_rate,
+            "average_precision": scores.average_precision,
+        }
+    dataset = "COCO (Lin et al. 2014): people from 90 pixels tall, at most 0.55 times as wide"
+    return Record(dataset, 0, results)
+
+
+def voc(output: Path) -> Record:
+    """DPM's mean average precision with each pyramid, on a set in the PASCAL VOC layout."""
+    return per_class(benchmark_folder("voc", source="host.robots.ox.ac.uk/pascal/VOC"), output)
+
+
+def coco(output: Path) -> Record:
+    """DPM's mean average precision with each pyramid, on a set in the COCO layout."""
+    return per_class(coco_folder(), output)
+
+
+def per_class(folder: Path, output: Path, method: str | detection.Recipe = "dpm") -> Record:
+    """Train a detector for each class with enough objects, and score it with both pyramids.
+
+    The test images are those of VOC's ``ImageSets/Main/test.txt``, or else every other one.
+    """
+    train, test = _split(load_folder(folder), folder / "ImageSets/Main/test.txt")
+    classes: dict[str, dict[str, float]] = {}
+    checkpoints = []
+    for label in sorted(set(train.classes) & set(test.classes)):
+        (objects, skipped), (truths, ignore) = train.of_class(label), test.of_class(label)
+        counts: dict[str, float] = {
+            "n_train": sum(map(len, objects)),
+            "n_test": sum(map(len, truths)),
+        }
+        if min(counts.values()) < _FEWEST_OBJECTS:
+            continue
+        checkpoints.append(output / f"{folder.name}-{len(classes)}.checkpoint")
+        detector = detection.train(
+            train.files,
+            objects,
+            method=method,
+            ignore=skipped,
+            exhaustive=True,
+            checkpoint=checkpoints[-1],
+        )
+        scores = classes[label] = dict(counts)
+        for name in ("exact", "fast"):
+            found = over_images(partial(detector.detect, fast=name == "fast"), test.files)
+            scores[name] = detection.evaluate(found, truths, ignore=ignore).average_precision
+    if not classes:
+        raise ValueError(f"No class in {folder} has {_FEWEST_OBJECTS} objects in each half.")
+    for checkpoint in checkpoints:
+        checkpoint.unlink()
+    means = {name: np.mean([c[name] for c in classes.values()]) for name in ("exact", "fast")}
+    dataset = (
+        f"{folder.name}: {len(train.files)} images for training, {len(test.files)} for testing"
+    )
+    return Record(dataset, 0, {"classes": classes, "mean_average_precision": means})
+
+
+def _split(data: LabelledImages, test_list: Path) -> tuple[LabelledImages, LabelledImages]:
+    if test_list.exists():
+        tested = np.isin([file.stem for file in data.files], test_list.read_text().split())
+    else:
+        tested = np.arange(len(data.files)) % 2 == 1
+    return data.subset(np.flatnonzero(~tested)), data.subset(np.flatnonzero(tested))

@@ -1,0 +1,100 @@
+"""Table I on INRIA: train a detector, then score it with the fast and the exact pyramid."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparsebook import detection
+from sparsebook.compute import parallel_map
+from sparsebook.datasets.boxes import LabelledImages, load_inria
+from sparsebook.detection import Cascade, Detections, Detector, Window
+from sparsebook.experiments import Experiment, Record
+from sparsebook.images import read_image
+from sparsebook.progress import progress_bar
+
+DATASET = "INRIA Person (Dalal and Triggs 2005), JPEG copies; the test images that show people"
+ASPECT = 0.41
+FPPI = np.logspace(-2.5, 0.5, 49)
+OVERLAPS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+_CELLS = {"hog": (16, 8), "dpm": (15, 7)}  # the rest have 32×16 cells of 4 pixels
+
+
+def experiment(method: str, n_seeds: int = 1) -> Experiment:
+    """The experiment that trains `method` and leaves the first seed's model as ``method.npz``."""
+
+    def run(output: Path) -> Record:
+        train, test = load_inria("train"), load_inria("test")
+        recipe = detection.RECIPES[method]
+        cells = _CELLS.get(method, (32, 16))
+        checkpoints = [output / f"{method}-{seed}.checkpoint" for seed in range(n_seeds)]
+        runs = []
+        for seed, checkpoint in enumerate(checkpoints):
+            resumed, started = checkpoint.exists(), time.process_time()
+            detector = detection.train(
+                train.files,
+                train.boxes,
+                method=recipe,
+                window=Window((100, 41), cells, recipe.features, recipe.finer_octaves),
+                exhaustive=False,
+                seed=seed,
+                checkpoint=checkpoint,
+            )
+            seconds = None if resumed else round(time.process_time() - started)
+            if seed == 0:
+                detector.save(output / f"{method}.npz")
+            runs.append({"seed": seed, "training_cpu_seconds": seconds, **_score(detector, test)})
+        for checkpoint in checkpoints:
+            checkpoint.unlink()
+        return Record(DATASET, 0, {"fppi": FPPI, "overlaps": OVERLAPS, "runs": runs})
+
+    run.__doc__ = f"Train the {method} detector on INRIA and measure its miss rate."
+    return run
+
+
+def over_images(function: Callable[[np.ndarray], Any], files: Sequence[Path]) -> list[Any]:
+    """`function` of each image, with progress."""
+    with progress_bar(label="testing", total=len(files)) as bar:
+        return parallel_map(lambda file: (function(read_image(file)), bar.update())[0], files)
+
+
+def summary(found: Sequence[Detections], truths: Sequence[np.ndarray]) -> dict[str, Any]:
+    """Headline figures and curves of pedestrian detections."""
+    at_overlap = partial(detection.evaluate, found, truths, aspect=ASPECT)
+    usual, others = at_overlap(), [at_overlap(overlap=overlap) for overlap in OVERLAPS]
+    figures = {
+        "log_average_miss_rate": usual.log_average_miss_rate,
+        "average_precision": usual.average_precision,
+        "miss_rate": usual.miss_rate_at(FPPI),
+        "mean_overlap": usual.hit_overlaps.mean(),
+        "log_average_miss_rate_by_overlap": [e.log_average_miss_rate for e in others],
+        "average_precision_by_overlap": [e.average_precision for e in others],
+    }
+    return {name: np.round(value, 4) for name, value in figures.items()}
+
+
+def _score(detector: Detector, test: LabelledImages) -> dict[str, Any]:
+    variants = {"fast": (detector, True), "exact": (detector, False)}
+    if isinstance(detector.scorer, Cascade):
+        variants["crosstalk"] = (detector.with_crosstalk(), True)
+    scores = {}
+    for name, (variant, fast) in variants.items():
+        timed = partial(_timed, variant, fast)
+        timed(read_image(test.files[0]))  # compile
+        found, *seconds = zip(*over_images(timed, test.files), strict=True)
+        pyramid, scan = (1000 * np.mean(seconds, axis=1)).round(2)
+        scores[name] = summary(found, test.boxes) | {"pyramid_cpu_ms": pyramid, "scan_cpu_ms": scan}
+    return scores
+
+
+def _timed(detector: Detector, fast: bool, image: np.ndarray) -> tuple[Detections, float, float]:
+    """Detections, and the CPU seconds of the pyramid and of the rest."""
+    started = time.thread_time()
+    pyramid = detector.window.pyramid(image, fast=fast)
+    built = time.thread_time()
+    found = detector.suppress(detector.scan(pyramid))
+    return found, built - started, time.thread_time() - built

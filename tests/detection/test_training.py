@@ -1,0 +1,144 @@
+import csv
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import skimage.data
+from PIL import Image
+
+from sparsebook import detection, pyramid
+from sparsebook.cli import main
+from sparsebook.compute import limit_threads
+from sparsebook.datasets.photos import street_frames
+from sparsebook.detection import Boosting, Recipe
+from sparsebook.experiments.detection.classes import per_class
+
+SMALL = {"n_random": 150, "n_mined": 150, "n_kept": 300}
+QUICK = Recipe(Boosting((8, 16, 32)), **SMALL)
+BACKDROP = skimage.data.coffee()
+
+
+def scenes(count, seed):
+    """Pieces of a photograph, each with one ringed cross on it."""
+    rng, images, boxes = np.random.default_rng(seed), [], []
+    y, x = np.indices((64, 64)) - 31.5
+    drawn = (abs(np.hypot(x, y) - 27) < 4) | (np.minimum(abs(x), abs(y)) < 3)
+    for _ in range(count):
+        row, column = rng.integers(280, size=2)
+        image, side = BACKDROP[row : row + 112, column : column + 128].copy(), rng.integers(36, 56)
+        top, left = rng.integers(4, 52, size=2)
+        image[top : top + side, left : left + side][pyramid.resize(drawn, (side, side)) > 0.5] = 255
+        images.append(image)
+        boxes.append([[left, top, left + side, top + side]])
+    return images, boxes
+
+
+def shortened(recipe):
+    learner = recipe.learner
+    if isinstance(learner, Boosting):
+        learner = replace(learner, n_trees=(8, 32, 64))
+    return replace(recipe, learner=learner, **SMALL)
+
+
+@pytest.mark.parametrize("method", detection.RECIPES)
+def test_every_method_learns_a_new_object(method):
+    recipe = shortened(detection.RECIPES[method])
+    detector = detection.train(*scenes(16, 0), method=recipe, progress=False)
+    images, boxes = scenes(12, 1)
+    found = [detector.detect(image) for image in images]
+    assert detection.evaluate(found, boxes).average_precision > 0.8
+
+
+def test_training_resumes_to_the_same_model_on_any_threads(tmp_path, monkeypatch):
+    data, options = scenes(8, 0), {"method": QUICK, "checkpoint": tmp_path / "state"}
+    with limit_threads(1):
+        expected = detection.train(*data, method=QUICK).scorer
+    fit, rounds = Boosting.fit, []
+
+    def interrupted_once(*args, round_index, **kwargs):
+        rounds.append(round_index)
+        if rounds == [0, 1, 2]:
+            raise KeyboardInterrupt
+        return fit(*args, round_index=round_index, **kwargs)
+
+    monkeypatch.setattr(Boosting, "fit", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        detection.train(*data, **options)
+    resumed = detection.train(*data, **options).scorer
+    assert rounds == [0, 1, 2, 2]
+    np.testing.assert_array_equal(resumed.leaves, expected.leaves)
+    np.testing.assert_array_equal(resumed.thresholds, expected.thresholds)
+    detection.train(*scenes(8, 1), **options)  # other data must not resume from that checkpoint
+    assert rounds[4:] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("boxes", "options", "message"),
+    [
+        ([], {}, "one entry per image"),
+        ([[]], {}, "no box"),
+        ([[[0.1, 0.1, 0.5, 0.5]]], {}, "Give pixels"),
+        ([[[500, 500, 540, 540]]], {}, "outside"),
+        ([[[0, 0, 64, 64]]], {}, "no background"),
+        ([[[0, 0, 30, 30]]], {"exhaustive": False}, "without the object"),
+        ([[[0, 0, 30, 30]]], {"method": "yolo"}, "acf"),
+    ],
+)
+def test_unusable_labels_are_explained(boxes, options, message):
+    with pytest.raises(ValueError, match=message):
+        detection.train([BACKDROP[:64, :64]], boxes, **{"method": QUICK} | options)
+
+
+def write_folder(folder, count, seed):
+    folder.mkdir()
+    lines = ["image,xmin,ymin,xmax,ymax,label"]
+    images, boxes = scenes(count, seed)
+    for i, (image, (box,)) in enumerate(zip(images, boxes, strict=True)):
+        Image.fromarray(image).save(folder / f"{i:02}.png")
+        lines.append(f"{i:02}.png,{','.join(map(str, box))},cross")
+    (folder / "boxes.csv").write_text("\n".join(lines))
+    return boxes
+
+
+def test_train_then_detect_from_the_command_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(detection.RECIPES, "acf", QUICK)
+    write_folder(tmp_path / "mine", 12, 0)
+    truth = write_folder(tmp_path / "new", 1, 1)
+    assert main(["train", "mine", "--method", "acf"]) == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["detector.npz", "mine", "new"]
+    assert main(["train", "mine"]) == 1
+    assert "exists" in capsys.readouterr().err
+    assert main(["detect", "--model", "detector.npz", "new"]) == 0
+    best = capsys.readouterr().out.splitlines()[1].split(",")
+    assert detection.overlaps([np.array(best[1:5], float)], truth[0]) > 0.5
+
+
+def test_detect_reports_a_bad_file_and_keeps_the_rest(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    street = Image.fromarray(street_frames()[600]).resize((1152, 864))
+    street.save("=a,b.png")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    street.transpose(Image.Transpose.ROTATE_90).save("turned.png", exif=exif)
+    (tmp_path / "broken.jpg").write_text("not a picture")
+    files = ["broken.jpg", "=a,b.png", "missing.png", "turned.png", "turned.png"]
+    assert main(["detect", *files, "--annotate", "marked"]) == 1
+    output = capsys.readouterr()
+    assert "broken.jpg" in output.err and "missing.png" in output.err
+    header, *rows = csv.reader(io.StringIO(output.out))
+    assert header == ["image", "xmin", "ymin", "xmax", "ymax", "score"]
+    upright = [row[1:] for row in rows if row[0] == "./=a,b.png"]
+    assert 5 <= len(upright) <= 8
+    assert [row[1:] for row in rows if row[0] == "turned.png"] == upright * 2
+    assert len(list((tmp_path / "marked").iterdir())) == 3
+    assert main(["detect", "--output", "turned.png", "=a,b.png"]) == 1
+    assert Image.open("turned.png").size == (864, 1152)
+
+
+def test_per_class_comparison_on_a_generated_set(tmp_path):
+    write_folder(tmp_path / "set", 24, 0)
+    results = per_class(tmp_path / "set", tmp_path, QUICK).results
+    assert results["classes"]["cross"]["n_test"] == 12
+    assert min(results["mean_average_precision"].values()) > 0.8
