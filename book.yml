@@ -45,6 +45,11 @@ contents:
     - caption: Dictionaries of covariances
       chapters:
         - file: notebooks/04_sparse_coding
+    - caption: Fast feature pyramids
+      chapters:
+        - file: notebooks/15_power_law
+        - file: notebooks/16_fast_pyramid
+        - file: notebooks/17_acf_detector
     - caption: Reference
       chapters:
         - file: docs/claims

@@ -1,0 +1,77 @@
+"""Drawing images, boxes, HOG templates and miss-rate curves, for the detection chapters."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import NullLocator
+
+from sparsebook.teaching.figures import PALETTE
+
+DETECTOR_COLOURS = {
+    "haar": PALETTE["grey"],
+    "hog": PALETTE["sky"],
+    "dpm": PALETTE["green"],
+    "icf": PALETTE["orange"],
+    "acf": PALETTE["blue"],
+    "contrast": PALETTE["red"],
+}
+
+
+def picture(axes: Axes, image: np.ndarray, title: str = "", **options: object) -> None:
+    """Show an image or a map without ticks. The `options` go to ``imshow``."""
+    extent = (0, image.shape[1], image.shape[0], 0)
+    axes.imshow(image, **{"extent": extent, **options})  # type: ignore[arg-type]
+    axes.set_title(title, fontsize=10)
+    axes.set_axis_off()
+    axes.set_autoscale_on(False)
+
+
+def outline(
+    axes: Axes,
+    boxes: np.ndarray,
+    scores: np.ndarray | None = None,
+    *,
+    colour: str = PALETTE["yellow"],
+    width: float = 1.6,
+) -> None:
+    """Draw boxes (xmin, ymin, xmax, ymax) over a `picture`, with their `scores` if given."""
+    for i, (xmin, ymin, xmax, ymax) in enumerate(boxes):
+        frame = Rectangle((xmin, ymin), xmax - xmin, ymax - ymin, fill=False, ec=colour, lw=width)
+        axes.add_artist(frame)
+        if scores is not None:
+            label = f"{scores[i]:.{0 if abs(scores).max() > 10 else 1}f}".replace("-", "−")
+            style = {"facecolor": colour, "pad": 1, "linewidth": 0}
+            axes.text(xmin, ymin, label, size=8, va="bottom", bbox=style, clip_on=True)
+
+
+def hog_glyphs(axes: Axes, cells: np.ndarray, corner: tuple[float, float] = (0, 0)) -> None:
+    """Draw fHOG `cells`, a unit each from `corner` (x, y), as strokes along their edges."""
+    strengths = (cells[..., :9] + cells[..., 9:18] + cells[..., 18:27]).clip(0)
+    rows, columns, bins = np.nonzero(strengths)
+    centres = np.column_stack([columns, rows]) + np.add(corner, 0.5)
+    reach = 0.5 * np.column_stack([-np.sin(bins * np.pi / 9), np.cos(bins * np.pi / 9)])
+    colours = np.ones((len(bins), 4))
+    colours[:, 3] = (strengths[rows, columns, bins] / strengths.max()) ** 1.5
+    strokes = np.stack([centres - reach, centres + reach], axis=1)
+    axes.add_collection(LineCollection(list(strokes), colors=colours, linewidths=1.1))
+
+
+def log_ticks(axes: Axes, *, x: list[float] | None = None, y: list[float] | None = None) -> None:
+    """Make axes logarithmic, with plain labels at the given values."""
+    for ticks, axis, set_scale in (
+        (x, axes.xaxis, axes.set_xscale),
+        (y, axes.yaxis, axes.set_yscale),
+    ):
+        if ticks is not None:
+            set_scale("log")
+            axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+            axis.set_minor_locator(NullLocator())
+
+
+def miss_rate_axes(axes: Axes) -> None:
+    """The pedestrian benchmarks' axes: miss rate in percent against false positives per image."""
+    log_ticks(axes, x=[0.01, 0.1, 1], y=[5, 10, 20, 40, 80])
+    axes.set(xlim=(0.005, 2), ylim=(3.5, 100))
+    axes.set(xlabel="False positives per image", ylabel="Miss rate (%)")
+    axes.grid(alpha=0.25)
