@@ -23,6 +23,8 @@ from sparsebook.spd.divergences import (
     stein_divergence,
 )
 from sparsebook.spd.face_descriptors import face_covariances, face_features
+from sparsebook.spd.faces import FaceDetector, Faces, face_score
+from sparsebook.spd.modes import find_modes
 from sparsebook.spd.simulation import random_atoms, random_mixtures, sample_covariances
 from sparsebook.spd.size import SizeChoice, choose_n_atoms
 
@@ -30,6 +32,8 @@ __all__ = [
     "TEXTURE_FEATURES",
     "DictionaryClassifier",
     "DictionaryLearning",
+    "FaceDetector",
+    "Faces",
     "GeodesicNeighbours",
     "LogEuclideanSparseClassifier",
     "SizeChoice",
@@ -37,6 +41,8 @@ __all__ = [
     "choose_n_atoms",
     "face_covariances",
     "face_features",
+    "face_score",
+    "find_modes",
     "geodesic_distance",
     "jeffreys_divergence",
     "log_euclidean_distance",

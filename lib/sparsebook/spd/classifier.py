@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sparsebook.progress import progress_bar
 from sparsebook.spd.coding import encode
 from sparsebook.spd.dictionary_learning import DictionaryLearning
+from sparsebook.spd.divergences import log_vectors
 from sparsebook.spd.estimator_base import (
     DictionaryEstimator,
     MatrixClassifier,
@@ -16,10 +17,12 @@ from sparsebook.spd.estimator_base import (
     without_unit,
 )
 from sparsebook.spd.joint import descend, discriminative_loss
-from sparsebook.spd.readout import Readout, fit_readout, readout_features
+from sparsebook.spd.readout import Readout, fit_readout
 from sparsebook.spd.validation import check_count
 
 _DISCRIMINATIVE_PASSES = 30
+# Chosen on validation crops of Brodatz plates, with and without a change of contrast.
+_RESIDUAL_WEIGHT = 1.5
 
 
 class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
@@ -29,11 +32,11 @@ class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
     ----------
     n_atoms, update, penalty, n_iter, random_state, progress
         As in `DictionaryLearning`, for each class.
-    rule : "auto", "residual", "discriminative" or "kernel"
+    rule : "auto", "residual", "discriminative" or "blend"
         "residual" is the paper's rule: the least residual wins. "discriminative" keeps that rule
-        and trains the dictionaries together to suit it. "kernel" gives the residuals and the
-        matrix's logarithm to a support vector machine, and is the most accurate. "auto" means
-        "residual" with the paper's updates and "kernel" with the joint one.
+        and trains the dictionaries together to suit it. "blend" weighs the residuals, which
+        ignore a matrix's overall size, against a support vector machine on its logarithm, which
+        does not. "auto" means "residual" with the paper's updates and "blend" with the joint one.
 
     Attributes
     ----------
@@ -41,6 +44,8 @@ class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
     atoms_ : ndarray (classes, K, n, n)
     scale_ : float
         The median trace of the training data.
+    typical_residual_ : float
+        The mean residual of the training data under its own classes' dictionaries.
 
     Examples
     --------
@@ -74,7 +79,7 @@ class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
 
     def fit(self, S: ArrayLike, y: Any) -> Self:
         """Learn from a stack of matrices (N, n, n) and one label each, of any type."""
-        check_choice("rule", self.rule, ("auto", "residual", "discriminative", "kernel"))
+        check_choice("rule", self.rule, ("auto", "residual", "discriminative", "blend"))
         check_count("n_atoms", self.n_atoms)
         samples, scale = without_unit(S)
         classes, labels = encode_labels(y, len(samples))
@@ -86,14 +91,21 @@ class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
         learner = DictionaryLearning(**settings)
         each_class = progress_bar(range(len(classes)), label="Classes", show=self.progress)
         atoms = np.array([learner.fit(samples[labels == k]).atoms_ for k in each_class])
+        own = [encode(samples[labels == k], A, self.penalty) for k, A in enumerate(atoms)]
+        typical = float(np.concatenate([code.divergence for code in own]).mean()) + 1e-4
 
         readout: tuple[np.ndarray, ...] = (np.empty(0),) * len(Readout._fields)
         if self.rule == "discriminative":
-            atoms = self._train_together(samples, labels, atoms)
-        elif self.rule == "kernel" or (self.rule, self.update) == ("auto", "joint"):
-            residuals = np.transpose([encode(samples, A, self.penalty).divergence for A in atoms])
-            readout = fit_readout(readout_features(samples, residuals), labels, rng)
-        self.classes_, self.atoms_, self.scale_ = classes, atoms, scale
+            loss, passes = (
+                discriminative_loss(samples, labels, self.penalty, typical),
+                _DISCRIMINATIVE_PASSES,
+            )
+            with progress_bar(label="Discriminating", total=passes, show=self.progress) as bar:
+                atoms = descend(loss, atoms, passes, lambda _: bar.update())
+        elif self.rule == "blend" or (self.rule, self.update) == ("auto", "joint"):
+            readout = fit_readout(log_vectors(samples), labels, rng)
+        self.classes_, self.atoms_ = classes, atoms
+        self.scale_, self.typical_residual_ = scale, typical
         for name, array in zip(Readout._fields, readout, strict=True):
             setattr(self, f"readout_{name}_", array)
         return self
@@ -119,13 +131,6 @@ class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
         readout = Readout(*(getattr(self, f"readout_{name}_") for name in Readout._fields))
         if readout.bias.size == 0 or residuals.size == 0:
             return -residuals
-        stack = matrices.reshape(-1, *matrices.shape[-2:]) / np.float64(self.scale_)
-        features = readout_features(stack, residuals.reshape(len(stack), -1))
-        return readout.scores(features).reshape(residuals.shape)
-
-    def _train_together(self, S: np.ndarray, labels: np.ndarray, atoms: np.ndarray) -> np.ndarray:
-        own = [encode(S[labels == k], A, self.penalty).objective for k, A in enumerate(atoms)]
-        loss = discriminative_loss(S, labels, self.penalty, np.concatenate(own).mean() + 1e-4)
-        passes = _DISCRIMINATIVE_PASSES
-        with progress_bar(label="Discriminating", total=passes, show=self.progress) as bar:
-            return descend(loss, atoms, passes, lambda _: bar.update())
+        vectors = log_vectors(matrices / np.float64(self.scale_))
+        kernel = readout.scores(vectors.reshape(-1, vectors.shape[-1])).reshape(residuals.shape)
+        return kernel - _RESIDUAL_WEIGHT * np.log(residuals + self.typical_residual_)

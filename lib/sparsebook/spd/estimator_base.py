@@ -32,6 +32,15 @@ class DictionaryEstimator(MatrixEstimator):
 
     def save(self, path: PathLike) -> None:
         """Write the settings and all that was learned to an ``.npz`` file."""
+        save_arrays(path, type(self).__name__, *self.to_stored())
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read an estimator that `save` wrote."""
+        return cls.from_stored(*load_arrays(path, cls.__name__))
+
+    def to_stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The arrays and the JSON-able header that a file holds."""
         check_is_fitted(self)
         settings = self.get_params()
         if not isinstance(settings["random_state"], Integral):
@@ -44,12 +53,11 @@ class DictionaryEstimator(MatrixEstimator):
         }
         if not all(isinstance(x, str | int | float | None) for xs in objects.values() for x in xs):
             raise ValueError("Only labels that are text or numbers can be saved.")
-        save_arrays(path, type(self).__name__, learned, {"settings": settings, "objects": objects})
+        return learned, {"settings": settings, "objects": objects}
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
-        """Read an estimator that `save` wrote."""
-        learned, header = load_arrays(path, cls.__name__)
+    def from_stored(cls, learned: dict[str, np.ndarray], header: dict[str, Any]) -> Self:
+        """The inverse of `to_stored`."""
         estimator = cls(**header["settings"])
         for name, value in learned.items():
             setattr(estimator, name, value if value.ndim else value.item())

@@ -46,6 +46,8 @@ _X, _S, _DX, _DS, _T_S, _COST, _ON_Y, _ON_W, _BEST = range(9)
 # x / s tends to zero for an unused atom and to infinity for a used one. Where S is an exact
 # mixture both vanish and the ratio stays moderate, so the line is drawn well above one.
 _VANISHING = 1e3
+# Mehrotra's bold steps can cycle, on a few problems in a million. Timid ones then take over.
+_BOLD_ITERATIONS = 40
 
 
 class Workspace(NamedTuple):
@@ -125,7 +127,7 @@ def solve_batch(
                 break
             iterations += running
             _factor_hessian(B, G, rows, H, M, V, K, n)
-            _advance(B, H, M, V, packed, K, n, gap, running)
+            _advance(B, H, M, V, packed, K, n, gap, running, iteration >= _BOLD_ITERATIONS)
 
         if gradients.shape[0]:
             _gradient(M, n)
@@ -324,7 +326,16 @@ def _factor_hessian(
 
 @step
 def _advance(
-    B: LaneArray, H: LaneArray, M: Any, V: Any, packed: Any, K: int, n: int, gap: Lanes, go: Lanes
+    B: LaneArray,
+    H: LaneArray,
+    M: Any,
+    V: Any,
+    packed: Any,
+    K: int,
+    n: int,
+    gap: Lanes,
+    go: Lanes,
+    timid: bool,
 ) -> None:
     """Where `go`, move x, s and W by one predictor-corrector step."""
     # The predictor aims at complementarity zero. How far it gets sets the corrector's aim.
@@ -333,7 +344,7 @@ def _advance(
         V[_T_S, i], V[_DX, i] = splat(0.0), V[_ON_Y, i] - 1.0
     length = _direction(B, H, M, V, K, n)
     now, predicted = _complementarity(M, V, K, n, splat(0.0)), _complementarity(M, V, K, n, length)
-    ratio = predicted / now
+    ratio = most(predicted / now, 0.6 * timid)
     # log det makes stationarity nonlinear: complementarity must not run far ahead of the gap.
     aim = most(now * ratio * ratio * ratio, least(0.002 * gap, 0.5 * now)) / (K + n)
 
@@ -345,7 +356,9 @@ def _advance(
         V[_T_S, i] = (aim - V[_DX, i] * V[_DS, i]) / V[_X, i]
         V[_DX, i] = V[_ON_W, i] - 1.0 + V[_T_S, i]
     length = _direction(B, H, M, V, K, n)
-    length *= 0.9 + 0.09 * length  # stay off the boundary, the more so after a short step
+    length *= (
+        0.9 + 0.09 * length - 0.3 * timid
+    )  # stay off the boundary, the more so after a short step
 
     for i in range(K):
         V[_X, i] = where(go, V[_X, i] + length * V[_DX, i], V[_X, i])

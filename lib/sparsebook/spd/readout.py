@@ -1,12 +1,10 @@
-"""A kernel machine that turns class residuals into class scores. Not in the paper; chapter 9."""
+"""The kernel machine of the blended rule, stored as plain arrays. Not in the paper; chapter 9."""
 
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
-
-from sparsebook.spd.divergences import log_vectors
 
 # Training is quadratic in the samples and cannot be interrupted, so it sees at most this many.
 _MAX_SAMPLES = 5000
@@ -29,15 +27,6 @@ class Readout(NamedTuple):
         return (
             np.concatenate([rbf_kernel(p, self.support) @ self.weights for p in parts]) + self.bias
         )
-
-
-def readout_features(S: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """The roots of the class residuals, beside the matrix's own logarithm.
-
-    A residual ignores the matrix's overall size and where on a class's cone it lies. The
-    logarithm keeps both, and on textures it carries most of the accuracy.
-    """
-    return np.column_stack([np.sqrt(residuals), log_vectors(S)])
 
 
 def fit_readout(features: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Readout:

@@ -37,6 +37,7 @@ matplotlib.style.use(
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlesize": 11,
+        "figure.constrained_layout.h_pad": 0.07,
         "font.size": 10.5,
         "image.cmap": "gray",
         "legend.fontsize": 9.5,

@@ -1,0 +1,187 @@
+"""Face detection with a dictionary: Sivalingam et al. §3.3 and §4, chapters 8 and 9."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from sparsebook.images import as_grey
+from sparsebook.progress import progress_bar
+from sparsebook.spd.classifier import DictionaryClassifier
+from sparsebook.spd.dictionary_learning import DictionaryLearning
+from sparsebook.spd.face_descriptors import FACE_STEP, FACE_WINDOW, face_covariances
+from sparsebook.spd.modes import find_modes, strongest_boxes
+from sparsebook.spd.simulation import Seed
+from sparsebook.storage import PathLike, data_path, load_arrays, save_arrays
+
+# Every face is reduced to this many pixels of detail, so that sharpness is no clue to the class.
+SMALLEST_FACE = 36
+# By default the search starts at faces this fraction of the picture, which bounds its time.
+_FACES_ACROSS = 16
+_SIZES_PER_OCTAVE = 3
+_BACKGROUND_REGION = 3 * FACE_WINDOW
+_MODELS = {model.__name__: model for model in (DictionaryLearning, DictionaryClassifier)}
+
+
+@dataclass(frozen=True)
+class Faces:
+    """Detections, best first: `boxes` (n, 4) as xmin, ymin, xmax, ymax, and their `scores`."""
+
+    boxes: np.ndarray
+    scores: np.ndarray
+
+
+def face_score(residuals: ArrayLike, *, gaussian: bool = False) -> np.ndarray:
+    """Turn an image's residuals D into the score map exp(−½ (D / σ²)²) of eq. (19).
+
+    σ is their standard deviation. With `gaussian`, divide by σ and not σ², so that the map does
+    not depend on the residuals' scale. Both rank the windows alike.
+    """
+    values = np.asarray(residuals, dtype=float)
+    if not np.isfinite(values).all():
+        raise ValueError("residuals contains NaN or infinity.")
+    bandwidth = values.std() ** (1 if gaussian else 2) if values.size else 0
+    return np.exp(-0.5 * (values / bandwidth) ** 2) if bandwidth else np.zeros(values.shape)
+
+
+@dataclass
+class FaceDetector:
+    """Scores 60×60 windows by their `face_covariances`, and finds faces among them.
+
+    Attributes
+    ----------
+    model
+        A `DictionaryLearning`, as in the paper, scores a window by minus its residual. A
+        `DictionaryClassifier` learns the background too, and scores faces above zero.
+    centre_only
+        Describe just the central 30×30 pixels (eyes, nose and mouth) of each window.
+    """
+
+    model: DictionaryLearning | DictionaryClassifier
+    centre_only: bool = False
+
+    def fit(
+        self, faces: Iterable[ArrayLike], backgrounds: Sequence[ArrayLike] = (), *, rng: Seed = None
+    ) -> Self:
+        """Train on square crops of whole heads and, for a classifier, pictures without faces.
+
+        A classifier is trained twice: on random windows of the `backgrounds`, and again with the
+        window of each that fooled it most.
+        """
+        generator = np.random.default_rng(rng)
+        crops = [_rescaled(grey, grey.shape) for grey in map(as_grey, faces)]
+        if not crops:
+            raise ValueError("faces is empty. Give at least one picture of a face.")
+        positives = [self._describe(crop)[0, 0] for crop in crops]
+        if isinstance(self.model, DictionaryLearning):
+            self.model.fit(positives)
+            return self
+        if len(backgrounds) == 0:
+            raise ValueError("A classifier needs backgrounds: pictures that show no face.")
+        # A face may lie half a step off the nearest window, and either way round.
+        shifts = generator.integers(-(FACE_STEP // 2), FACE_STEP // 2 + 1, (len(crops), 2))
+        positives += [
+            self._describe(_shifted(c[:, ::-1], s))[0, 0]
+            for c, s in zip(crops, shifts, strict=True)
+        ]
+        negatives = []
+        for mining in (False, True):
+            for picture in progress_bar(backgrounds, label="Backgrounds", show=self.model.progress):
+                side = _BACKGROUND_REGION if mining else FACE_WINDOW
+                windows = np.concatenate(self._describe(_random_region(picture, side, generator)))
+                negatives.append(windows[self._score(windows).argmax() if mining else 0].copy())
+            is_face = np.repeat([True, False], [len(positives), len(negatives)])
+            self.model.fit(positives + negatives, is_face)
+        return self
+
+    def score_map(self, image: ArrayLike, size: float = FACE_WINDOW) -> np.ndarray:
+        """Scores (rows, columns) of the windows of `size` pixels, a quarter of a window apart."""
+        return self._score_map(as_grey(image), size)
+
+    def detect(
+        self,
+        image: ArrayLike,
+        *,
+        sizes: Iterable[float] | None = None,
+        threshold: float | None = None,
+    ) -> Faces:
+        """The modes of the score maps as boxes, without those centred inside a better one.
+
+        Parameters
+        ----------
+        sizes
+            The sides to look for, in pixels. By default three to an octave, from 36 pixels or a
+            sixteenth of the picture (whichever is more) up to the whole picture.
+        threshold
+            The least score. By default 0 for a classifier; a lone dictionary has no natural one.
+        """
+        grey = as_grey(image)
+        if sizes is None:
+            smallest = max(SMALLEST_FACE, np.sqrt(grey.size) / _FACES_ACROSS)
+            octaves = np.arange(
+                0, np.log2(min(grey.shape) / smallest) + 1e-9, 1 / _SIZES_PER_OCTAVE
+            )
+            sizes = smallest * 2**octaves
+        if threshold is None:
+            threshold = 0 if isinstance(self.model, DictionaryClassifier) else -np.inf
+        found = [np.empty((0, 5))]
+        for size in sizes:
+            positions, scores = find_modes(self._score_map(grey, size))
+            corners = positions[:, ::-1] * size * FACE_STEP / FACE_WINDOW
+            found.append(np.column_stack([corners, corners + size, scores])[scores >= threshold])
+        table = np.concatenate(found)
+        table = table[strongest_boxes(table[:, :4], table[:, 4])]
+        return Faces(table[:, :4], table[:, 4])
+
+    def save(self, path: PathLike) -> None:
+        """Write the detector to an ``.npz`` file."""
+        arrays, header = self.model.to_stored()
+        header |= {"model": type(self.model).__name__, "centre_only": self.centre_only}
+        save_arrays(path, "FaceDetector", arrays, header)
+
+    @classmethod
+    def load(cls, path: PathLike | None = None) -> Self:
+        """Read a saved detector; by default the book's, from ``sparsebook reproduce spd-faces``."""
+        arrays, header = load_arrays(path or data_path("models", "faces.npz"), "FaceDetector")
+        return cls(_MODELS[header["model"]].from_stored(arrays, header), header["centre_only"])  # type: ignore[attr-defined]
+
+    def _score_map(self, grey: np.ndarray, size: float) -> np.ndarray:
+        if not (size > 0 and grey.size * (FACE_WINDOW / size) ** 2 <= 64e6):
+            raise ValueError(f"Faces of {size} pixels are too small to look for in this picture.")
+        return self._score(self._describe(_rescaled(grey, (size, size))))
+
+    def _describe(self, grey: np.ndarray) -> np.ndarray:
+        if self.centre_only:  # a window's centre starts one step further in
+            return face_covariances(grey, FACE_WINDOW // 2)[1:-1, 1:-1]
+        return face_covariances(grey)
+
+    def _score(self, S: np.ndarray) -> np.ndarray:
+        if isinstance(self.model, DictionaryClassifier):
+            return self.model.decision_function(S)
+        return -self.model.code(S).divergence
+
+
+def _rescaled(grey: np.ndarray, face_shape: tuple[float, ...]) -> np.ndarray:
+    """Resize a picture so that a face of `face_shape` fills a window, through the least detail."""
+    picture = Image.fromarray(grey.astype(np.float32))
+    for side in (min(SMALLEST_FACE, *face_shape), FACE_WINDOW):
+        height, width = np.maximum(1, np.round(np.multiply(grey.shape, side) / face_shape))
+        picture = picture.resize((int(width), int(height)), Image.Resampling.BILINEAR)
+    return np.asarray(picture)
+
+
+def _shifted(crop: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    top, left = shift + FACE_STEP
+    return np.pad(crop, FACE_STEP, mode="reflect")[top:, left:][:FACE_WINDOW, :FACE_WINDOW]
+
+
+def _random_region(picture: ArrayLike, side: int, rng: np.random.Generator) -> np.ndarray:
+    """A square of `side` pixels, from a random place and magnification."""
+    pixels = np.asarray(picture)
+    extent = min(round(side * 2 ** rng.uniform(-1.5, 1.5)), *pixels.shape[:2])
+    top, left = rng.integers(np.subtract(pixels.shape[:2], extent) + 1)
+    size = extent * FACE_WINDOW / side
+    return _rescaled(as_grey(pixels[top : top + extent, left : left + extent]), (size, size))
