@@ -45,6 +45,13 @@ contents:
     - caption: Dictionaries of covariances
       chapters:
         - file: notebooks/04_sparse_coding
+    - caption: Direction finding
+      chapters:
+        - file: notebooks/10_sensor_arrays
+        - file: notebooks/11_l1_svd
+        - file: notebooks/12_super_resolution
+        - file: notebooks/13_choosing_lambda
+        - file: notebooks/14_real_microphones
     - caption: Fast feature pyramids
       chapters:
         - file: notebooks/15_power_law
@@ -53,4 +60,5 @@ contents:
     - caption: Reference
       chapters:
         - file: docs/claims
+        - file: docs/doa
         - file: docs/contributing

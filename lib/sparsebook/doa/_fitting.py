@@ -13,6 +13,8 @@ import numpy as np
 from sparsebook.doa._directions import Directions
 from sparsebook.doa._snapshots import Snapshots
 
+SETTLED = 0.05  # nats still to gain, at which a fit is well within its own statistical error
+
 _MAX_STEPS = 100
 _LEAST_INDEPENDENCE = 1e-5  # of a steering vector from the others, as a share of its length
 
@@ -67,7 +69,15 @@ class Likelihood:
             points[moved], cost[moved] = trial[better], trial_cost[better]
             gradient[moved], hessian[moved] = trial_gradient[better], trial_hessian[better]
         winner = np.argmin(cost)
-        return Fit(self.space, points[winner], float(cost[winner]), not running[winner])
+        return Fit(self.space, points[winner], float(cost[winner]), bool(promise[winner] < SETTLED))
+
+    def powers(self, points: np.ndarray) -> np.ndarray:
+        """The power of each source, less the noise, as a share of the mean power at a sensor."""
+        A, M = self.space.steering(points), self.data.n_sensors
+        unmixing = np.linalg.pinv(A)
+        noise = (M - np.trace(A @ unmixing @ self.covariance).real) / (M - len(points))
+        signal = self.covariance - noise * np.eye(M)
+        return np.maximum(np.sum((unmixing @ signal) * unmixing.conj(), axis=1).real, 1e-12)
 
     def strongest_remaining(self, points: np.ndarray) -> np.ndarray:
         """The grid point that takes the most power from what `points` leave unexplained."""

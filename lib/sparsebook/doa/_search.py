@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from sparsebook.doa._directions import Directions
-from sparsebook.doa._fitting import Fit, Likelihood
+from sparsebook.doa._fitting import SETTLED, Fit, Likelihood
 from sparsebook.doa._snapshots import Snapshots
 from sparsebook.doa.estimates import peak_indices
 from sparsebook.doa.lasso import Problem
@@ -18,7 +18,7 @@ _FALSE_ALARM_RATE = 0.005
 _ELEVATION_PRICE = 4.0  # nats a source: about the 99.5% point of one idle parameter
 _START_PENALTY = 0.1  # of the largest. A start needs only to be near, so this needs no tuning.
 _MAX_PATIENCE = 12  # sizes of model to try beyond the last that was worth its price
-_ROUGH = 0.05  # nats: close enough to compare models
+_FAINTEST_ECHO = 0.003  # of the total power. Errors of calibration look like fainter ones.
 
 
 def search(likelihood: Likelihood, n_sources: int | None) -> Fit:
@@ -38,15 +38,15 @@ def search(likelihood: Likelihood, n_sources: int | None) -> Fit:
     # In a few snapshots, sources hide one another until nearly all of them are in the model.
     patience = min(1 + 3 * data.n_sensors // data.n_snapshots, _MAX_PATIENCE)
     while True:
-        chosen = _choose(data, fits) if n_sources is None else n_sources
+        chosen = _choose(likelihood, fits, rank) if n_sources is None else n_sources
         hidden = max(rank, min(len(peaks), chosen + patience)) if n_sources is None else 0
         if len(fits) > min(most, max(chosen + 1, hidden)):
             return fits[chosen]
-        fits.append(likelihood.best(_grown(likelihood, fits[-1].points, peaks), tolerance=_ROUGH))
+        fits.append(likelihood.best(_grown(likelihood, fits[-1].points, peaks), tolerance=SETTLED))
         for size in range(len(fits) - 2, 0, -1):
             larger = fits[size + 1].points
             starts = [np.delete(larger, dropped, axis=0) for dropped in range(size + 1)]
-            fit = likelihood.best(np.array([*starts, fits[size].points]), tolerance=_ROUGH)
+            fit = likelihood.best(np.array([*starts, fits[size].points]), tolerance=SETTLED)
             improved, fits[size] = fit.cost < fits[size].cost - 1, fit
             if not improved:
                 break
@@ -66,10 +66,13 @@ def prefers(data: Snapshots, simple: Fit, rich: Fit) -> bool:
     return trust * (simple.cost - rich.cost) > _price(data, rich) - _price(data, simple)
 
 
-def _choose(data: Snapshots, fits: list[Fit]) -> int:
+def _choose(likelihood: Likelihood, fits: list[Fit], rank: int) -> int:
+    """The largest size that is worth its price. Beyond the `rank`, if known, sources are echoes."""
     chosen = 0
-    for size in range(1, len(fits)):
-        if prefers(data, fits[chosen], fits[size]):
+    for size, fit in enumerate(fits[1:], 1):
+        if prefers(likelihood.data, fits[chosen], fit) and not (
+            0 < rank < size and likelihood.powers(fit.points).min() < _FAINTEST_ECHO
+        ):
             chosen = size
     return chosen
 

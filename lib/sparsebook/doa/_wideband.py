@@ -1,11 +1,13 @@
 """A sparse model of the sound field, fitted to every band at once by maximum likelihood.
 
-In the band at f, the covariance is Σ pₖ(f) aₖaₖᴴ + d(f) Γ + n(f) I: a few plane waves whose
-directions all bands share, reverberation that comes from everywhere, and the
-microphones' own noise. Waves join one at a time, each where the likelihood rises fastest.
+In the band at f, the covariance is Σ pₖ(f) aₖaₖᴴ + d(f) Γ + h(f) Γₕ + n(f) I: a few plane waves
+whose directions all bands share, reverberation from everywhere, reverberation that circles
+between the walls, and the microphones' own noise. Waves join one at a time, each where the
+likelihood rises fastest.
 """
 
 import numpy as np
+from scipy.special import j0
 
 from sparsebook.doa._bands import Bands
 from sparsebook.doa._directions import Directions
@@ -13,6 +15,7 @@ from sparsebook.doa.arrays import SensorArray
 from sparsebook.doa.rooms import SPEED_OF_SOUND
 
 _LOADING = 0.05  # noise added to data and model, so that neither trusts the calibration too far
+_WALL_ELEVATIONS = (0.1, 0.35)  # radians, up and down, of the sound that circles
 _PHASE_STEP = 0.1  # radians between the entries of the table of delays
 _FLATNESS = 0.08  # how hard each wave's spectrum is pulled towards a flat one
 
@@ -28,15 +31,10 @@ class SoundField:
         self.n_snapshots = bands.n_snapshots
         self.identity = np.eye(len(positions))
         self.data = bands.coherence + _LOADING * self.identity
-        distances = np.linalg.norm(array.positions[:, None] - array.positions, axis=2)
-        diffuse = np.sinc(2 * self.ratios * distances)
-        backgrounds = np.stack(np.broadcast_arrays(diffuse, self.identity), axis=1)
-        self.backgrounds = backgrounds.reshape(len(diffuse), 2, -1)
-        self.levels = np.full((len(diffuse), 2, 1), 0.5)
-        self.points, self.spectra = (
-            np.empty((0, self.space.dimensions)),
-            np.empty((len(diffuse), 0)),
-        )
+        self.backgrounds = _backgrounds(array.positions, self.ratios)
+        self.levels = np.full((len(self.data), 3, 1), 1 / 3)
+        self.points = np.empty((0, self.space.dimensions))
+        self.spectra = np.empty((len(self.data), 0))
 
         # aᴴXa summed over bands is a sum over pairs of microphones of a function of their delay.
         self.pairs = first, second = np.triu_indices(len(positions), 1)
@@ -85,7 +83,7 @@ class SoundField:
         A = self.steering
         share = self.spectra * np.einsum("fmk,fmk->fk", A.conj(), self.inverse @ A).real
         gain = share / (1 - share) + np.log1p(-share)
-        audible = self.spectra > above_diffuse * self.levels[:, 0]
+        audible = self.spectra > above_diffuse * self.levels[:, :2].sum(axis=1)
         trust = self.n_snapshots / (self.n_snapshots + 10)  # a few cells fit any model too well
         return float(np.max((trust * self.n_snapshots) @ (gain * audible)))
 
@@ -125,3 +123,16 @@ class SoundField:
         by_delay = (matrices[:, *self.pairs].T @ self.table).real.ravel()
         diagonal = np.einsum("fmm->", matrices).real
         return diagonal + 2 * by_delay.take(self.entries).sum(axis=0)
+
+
+def _backgrounds(positions: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """Γ, Γₕ and I as (bands, 3, sensors²), for `positions` in wavelengths over `ratios`."""
+    offsets, wavenumbers = positions[:, None] - positions, 2 * np.pi * ratios
+    across, up = np.hypot(offsets[..., 0], offsets[..., 1]), offsets[..., 2]
+    sphere = np.sinc(2 * ratios * np.hypot(across, up))
+    rings = [
+        j0(wavenumbers * across * np.cos(elevation)) * np.cos(wavenumbers * up * np.sin(elevation))
+        for elevation in _WALL_ELEVATIONS
+    ]
+    matrices = np.broadcast_arrays(sphere, np.mean(rings, axis=0), np.eye(len(positions)))
+    return np.stack(matrices, axis=1).reshape(len(ratios), 3, -1)

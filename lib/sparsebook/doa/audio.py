@@ -23,7 +23,7 @@ _BLOCK_FRAMES = 16_384
 _SPARE_WAVES = 3  # beyond the sources, for the strongest echoes
 _MOST_WAVES = 12  # unless more sources are asked for
 _STEPS_PER_WAVE, _SETTLING_STEPS = 3, 6
-_WEAKEST_SOURCE = 1 / 3  # of the strongest
+_WEAKEST_SOURCE = 0.3  # of the strongest
 _EVIDENCE = 40.0  # nats that the best wave must add. Noise gives it up to one for each band.
 _ABOVE_DIFFUSE = 0.3  # a weaker wave may be just unevenness in the reverberation
 _DRAWN_WIDTH = 2.0  # degrees, of each wave's bump in the spectrum
@@ -36,7 +36,7 @@ def locate_audio(
 
     `samples` is (frames, channels) at `rate` Hz, and `positions` is (channels, 2 or 3) in
     metres. Sources may be above the array, and microphones may differ in gain. Without
-    `n_sources`, those that fill at least a third as much of the spectrogram as the most prominent
+    `n_sources`, those that fill at least 30% as much of the spectrogram as the most prominent
     one are reported. The spectrum also shows the weaker waves, which are mostly echoes. Silence
     has no sources. Memory does not grow with the length.
 

@@ -23,7 +23,8 @@ def locate(Y: ArrayLike, array: SensorArray, n_sources: int | None = None) -> Es
     l1-SVD supplies a start, stochastic maximum likelihood takes it off the grid, and a
     likelihood-ratio test counts the sources, coherent or not. `Y` is (sensors, snapshots). If the
     array is not a line and the data show that sources are off the horizontal, elevations are
-    estimated too. The noise must be white, and the array calibrated.
+    estimated too. The noise must be white. An echo 25 dB below the total power is put down to
+    errors of calibration, and not counted.
 
     Examples
     --------
@@ -75,7 +76,7 @@ def maximum_likelihood(
 
 
 def _polished(likelihood: Likelihood, fit: Fit) -> Estimate:
-    data, space = likelihood.data, likelihood.space
+    space = likelihood.space
     if len(fit.points):
         fit = likelihood.best(fit.points[None], tolerance=_TOLERANCE)
     if not fit.converged:
@@ -84,9 +85,7 @@ def _polished(likelihood: Likelihood, fit: Fit) -> Estimate:
             RuntimeWarning,
             stacklevel=3,
         )
-    unmixing = np.linalg.pinv(space.steering(fit.points))
-    powers = np.sum((unmixing @ data.covariance) * unmixing.conj(), axis=1).real
     angles, elevations = space.angles(fit.points)
-    grid = data.array.dictionary().angles
+    grid, powers = space.array.dictionary().angles, likelihood.powers(fit.points)
     estimate = from_lines(grid, angles, powers, None if space.horizontal else elevations)
     return replace(estimate, converged=fit.converged)

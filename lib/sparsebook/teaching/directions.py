@@ -20,10 +20,12 @@ STYLES: dict[str, dict[str, Any]] = {
         ("Smoothed MUSIC", "green", ":"),
         ("Root-MUSIC", "purple", "--"),
         ("l1-SVD", "blue", "-"),
-        ("Joint-time l1", "sky", "-."),
-        ("Weighted l1", "sky", "--"),
+        ("Joint-time l1", "sky", "-"),
+        ("Weighted l1", "black", "--"),
         ("Sparse Bayesian", "purple", "-"),
         ("locate", "red", "-"),
+        ("Per-bin l1-SVD", "blue", "-"),
+        ("locate_audio", "red", "-"),
     ]
 }
 
@@ -54,15 +56,19 @@ def legend_above(figure: Figure, axes: Any, columns: int = 4) -> None:
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
 
 
-def draw_polar(axes: Any, estimate: Estimate, truth: ArrayLike = ()) -> None:
+def draw_polar(
+    axes: Any, estimate: Estimate, truth: ArrayLike = (), *, name: str = "locate_audio"
+) -> None:
     """On polar `axes`: the spectrum, a dot at each source found, and a line at each true one."""
     closed = np.r_[: len(estimate.grid), 0]
     mark_sources(axes, np.radians(truth))
-    axes.plot(np.radians(estimate.grid[closed]), estimate.spectrum[closed], color=PALETTE["red"])
+    axes.plot(
+        np.radians(estimate.grid[closed]), estimate.spectrum[closed], color=STYLES[name]["color"]
+    )
     axes.plot(np.radians(estimate.angles), np.full(len(estimate.angles), 1.1), "ko")
     axes.set(ylim=(-0.25, 1.2), yticks=[0, 0.5, 1], yticklabels=[])
     found = ", ".join(f"{round(angle) % 360}°" for angle in estimate.angles)
-    axes.set_title(f"Found: {found or 'no sources'}")
+    axes.set_title(f"{name}: {found or 'no sources'}")
 
 
 def polar_figure(estimate: Estimate, positions: np.ndarray) -> Figure:

@@ -95,12 +95,12 @@ def norm_music(
 
 
 def per_bin_l1_svd(
-    samples: np.ndarray, rate: float, positions: np.ndarray, n_sources: int
+    samples: np.ndarray, rate: float, positions: np.ndarray, n_sources: int, *, band: list[int]
 ) -> np.ndarray:
-    """l1-SVD in each bin from 1 to 4 kHz, normalised, summed and smoothed by 3°."""
+    """l1-SVD in each bin of `band` Hz, normalised, summed and smoothed by 3°."""
     spectra, total = _spectrogram(samples, rate), np.zeros(360)
     for frequency, Y in zip(np.linspace(0, rate / 2, len(spectra)), spectra, strict=True):
-        if 1000 <= frequency <= 4000:
+        if band[0] <= frequency <= band[1]:
             array = doa.SensorArray(positions, wavelength=doa.SPEED_OF_SOUND / frequency)
             Y = Y / np.linalg.norm(Y, axis=1, keepdims=True)  # the microphones differ in gain
             rows = np.sqrt(doa.l1_svd(Y, array, n_sources, relative_penalty=0.3).spectrum)
@@ -140,7 +140,8 @@ def _compare(scenes: Iterator[Scene]) -> dict[str, Any]:
     finders: dict[str, Finder] = {
         "NormMUSIC, 1 to 4 kHz": partial(norm_music, band=[1000, 4000]),
         "NormMUSIC, 0.4 to 7.6 kHz": partial(norm_music, band=[400, 7600]),
-        "Per-bin l1-SVD": per_bin_l1_svd,
+        "Per-bin l1-SVD, 1 to 4 kHz": partial(per_bin_l1_svd, band=[1000, 4000]),
+        "Per-bin l1-SVD, 0.4 to 7.6 kHz": partial(per_bin_l1_svd, band=[400, 7600]),
         "locate_audio": lambda *scene: doa.locate_audio(*scene).angles,
     }
     groups: dict[str, Any] = {}

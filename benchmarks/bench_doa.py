@@ -1,0 +1,161 @@
+"""Direction finding beside CVXPY and pyroomacoustics, on one thread.
+
+The cone programs are parametrised, in a real embedding, and compiled before they are timed. Their
+objectives must agree with ours within 1e-6 (SCS: 1e-3). The data are 200 snapshots at 0 dB, reduced
+by the SVD, and λ is a fifth of the largest. `l1_svd` is timed from the raw snapshots, its choice of
+λ included, against the constrained solve alone. Sound is two noises in a simulated room at 7
+microphones and 16 kHz. NormMUSIC runs from the samples over the same band, on 360 azimuths, while
+we also search elevation. Memory is the peak that tracemalloc sees. First use is a new Python.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyroomacoustics
+import soundfile
+from harness import Row, best_time
+from scipy.stats import chi2
+from threadpoolctl import threadpool_limits
+
+from sparsebook import doa
+from sparsebook.datasets.microphones import STAR
+from sparsebook.doa.arrays import unit_vectors
+from sparsebook.experiments.doa.wideband import norm_music, steady_noise
+
+RATE, ROOM, CENTRE = 16000, [7, 6, 3], np.array([3.7, 2.4, 1.4])
+FIVE_SOURCES = [40.2, 62.3, 67.4, 100.6, 130.1]
+FIRST_USE = (
+    "from sparsebook import doa; array = doa.uniform_linear(8);"
+    "doa.l1_svd(doa.simulate(array, [62, 67]), array)"
+)
+
+quick = partial(best_time, budget=0.25)
+
+
+def run() -> Iterator[Row]:
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
+        yield from solver(4, 60, [62.3], target=2)
+        yield from solver(8, 180, [62, 67], target=100)
+        yield from solver(32, 1800, FIVE_SOURCES, target=3000)
+        yield from narrowband()
+        yield from sound(Path(folder))
+        yield from first_use(folder)
+
+
+def solver(sensors: int, n_angles: int, angles: list[float], *, target: float) -> Iterator[Row]:
+    array, count, small = doa.uniform_linear(sensors), len(angles), sensors <= 8
+    Y = doa.simulate(array, angles, snr_db=0, random_state=0)
+    A, size = array.steering(np.arange(n_angles) * 180 / n_angles), f"{sensors} × {n_angles}"
+    vectors, values, _ = np.linalg.svd(Y, full_matrices=False)
+    reduced = vectors[:, :count] * values[:count]
+    penalty = 0.2 * doa.max_penalty(A, reduced)
+    ours, program = partial(doa.group_lasso, A, reduced, penalty=penalty), doa.ConeProgram(A, count)
+    for peer, tolerance in [("Clarabel", 1e-6), ("SCS", 1e-3)][: 1 + small]:
+        theirs = partial(program.solve, reduced, penalty, solver=peer.upper(), warm_start=False)
+        np.testing.assert_allclose(theirs()[1], ours().objective, rtol=tolerance)
+        seconds = quick(theirs) if small else once(theirs)
+        least = target if peer == "Clarabel" else 2
+        yield Row(f"group_lasso, {size}", quick(ours), f"CVXPY with {peer}", seconds, least)
+    if n_angles == 180:
+        noise = np.sum(values[count:] ** 2) / ((sensors - count) * (200 - count))
+        residual = np.sqrt(noise * chi2.ppf(0.99, 2 * reduced.size) / 2)
+        theirs = partial(doa.ConeProgram(A, count, constrained=True).solve, reduced, residual)
+        whole = quick(partial(doa.l1_svd, Y, array, count))
+        yield Row(f"l1_svd, {size}", whole, "CVXPY with Clarabel", quick(theirs), 50)
+        penalties = 5 * penalty * np.geomspace(1, 0.01, 20)
+        path = quick(partial(doa.group_lasso_path, A, reduced, penalties=penalties))
+        seconds = once(lambda: [program.solve(reduced, value) for value in penalties])
+        yield Row(f"group_lasso_path, {size}, 20 λ", path, "CVXPY with Clarabel", seconds, 2)
+
+
+def narrowband() -> Iterator[Row]:
+    for sensors, snapshots, angles in [
+        (4, 20, [62.3]),
+        (8, 200, [62, 67]),
+        (80, 2000, FIVE_SOURCES),
+    ]:
+        array, size = doa.uniform_linear(sensors), f"{sensors} sensors, {snapshots} snapshots"
+        Y = doa.simulate(array, angles, snr_db=0, n_snapshots=snapshots, random_state=0)
+        # The peer works on spectra, so the snapshots are its bin 1, at a wavelength of one metre.
+        azimuths = np.radians(array.dictionary().angles)
+        peer = pyroomacoustics.doa.MUSIC(
+            array.positions.T[:2], 2 * 343, 2, num_src=len(angles), azimuth=azimuths
+        )
+        theirs = quick(partial(peer.locate_sources, np.stack([Y, Y], axis=1), freq_bins=[1]))
+        ours = quick(partial(doa.music, Y, array, len(angles)))
+        yield Row(f"music, {size}", ours, "pyroomacoustics MUSIC", theirs, 2)
+        for finder in (
+            *(doa.beamforming, doa.capon, doa.root_music, doa.l1_svd, doa.l1_joint),
+            *(doa.weighted_l1, doa.sparse_bayesian, doa.maximum_likelihood, doa.locate),
+        ):
+            call = partial(finder, Y, array)
+            yield Row(f"{finder.__name__}, {size}", best_time(call, budget=0.1))
+        yield Row(f"locate, {size}, memory", peak_megabytes(call), unit="MB")
+
+
+def sound(folder: Path) -> Iterator[Row]:
+    generator, sources = np.random.default_rng(0), CENTRE + 1.5 * unit_vectors([35, 125])
+    room = partial(doa.room_response, size=ROOM, reverberation=0.4, rate=RATE)
+    theirs = quick(lambda: peer_response(sources[0], reverberation=0.4))
+    ours = quick(lambda: room(sources[0], CENTRE + STAR))
+    yield Row("room_response, 0.4 s", ours, "pyroomacoustics ShoeBox", theirs, 2)
+    scene = sum(steady_noise(room(source, CENTRE + STAR), RATE, generator) for source in sources)
+    scene /= np.abs(scene).max()
+    for seconds in (1, 6, 60):
+        samples = np.resize(scene, (seconds * RATE, len(STAR)))
+        ours = quick(partial(doa.locate_audio, samples, RATE, STAR, 2))
+        theirs = quick(partial(norm_music, samples, RATE, STAR, 2, band=[400, 7600]))
+        yield Row(f"locate_audio, {seconds} s", ours, "pyroomacoustics NormMUSIC", theirs, 2)
+        yield Row(f"locate_audio, {seconds} s", ours, "real time", seconds, 10)
+    np.savetxt(folder / "star.csv", STAR, delimiter=",", header="x,y,z")
+    for seconds in (6, 600):
+        with soundfile.SoundFile(folder / "scene.wav", "w", RATE, len(STAR)) as file:
+            for _ in range(seconds * RATE // len(scene)):
+                file.write(scene)
+        memory = peak_megabytes(partial(doa.locate_recording, folder / "scene.wav", STAR))
+        yield Row(f"locate_recording, {seconds} s, memory", memory, unit="MB")
+        command = "import sys; from sparsebook.cli import main; sys.exit(main())"
+        files = [folder / "scene.wav", "--geometry", folder / "star.csv"]
+        yield Row(f"sparsebook locate, {seconds} s", python_time(command, "locate", *files))
+
+
+def peer_response(source: np.ndarray, *, reverberation: float) -> None:
+    """The peer's responses, with its own choice of order for the 40 dB of decay that we cover."""
+    absorption, order = pyroomacoustics.inverse_sabine(reverberation, ROOM)
+    room = pyroomacoustics.ShoeBox(
+        ROOM, fs=RATE, materials=pyroomacoustics.Material(absorption), max_order=2 * order // 3
+    )
+    room.add_source(source).add_microphone_array((CENTRE + STAR).T).compute_rir()
+
+
+def first_use(cache: str) -> Iterator[Row]:
+    for state, target in [("nothing compiled", 15), ("compiled", 3)]:
+        seconds = python_time(FIRST_USE, NUMBA_CACHE_DIR=cache)
+        yield Row(f"first l1_svd, {state}", seconds, target=target)
+
+
+def python_time(code: str, *arguments: str | Path, **variables: str) -> float:
+    command, environment = [sys.executable, "-c", code, *arguments], os.environ | variables
+    return once(partial(subprocess.run, command, env=environment, check=True, capture_output=True))
+
+
+def once(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def peak_megabytes(function: Callable[[], object]) -> float:
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6

@@ -1,0 +1,623 @@
+# ---
+# jupyter:
+#   jupytext:
+#     cell_metadata_filter: tags,-all
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 10. Sensor arrays and the classical spectra
+#
+# Eight antennas stand in a row and listen to two distant transmitters. From the numbers that they
+# record, can we say where the transmitters are? If the two are far apart, the oldest method in the
+# field shows two clear peaks. Bring them within about fifteen degrees and it shows one, however
+# faint the noise. This chapter explains that limit, and meets two methods that get past it when
+# the data are good.
+#
+# **You need** complex numbers, eigenvectors and NumPy; nothing from the earlier chapters.
+# **Time:** 40 minutes. **Paper:** Yang, §I and §II-A, eq. (1).
+
+# %%
+import numpy as np
+
+from sparsebook import doa
+from sparsebook.teaching import (
+    PALETTE,
+    Exercise,
+    Slider,
+    claim,
+    explore,
+    say,
+    show,
+    subplots,
+)
+from sparsebook.teaching.directions import (
+    STYLES,
+    draw_spectra,
+    legend_above,
+    mark_sources,
+)
+
+rng = np.random.default_rng(10)
+array = doa.uniform_linear(8)
+
+# %% tags=["hide-input"]
+# Figure: two peaks, and then one
+figure, panels = subplots(1, 2, height=2.7, sharey=True)
+for axes, truth in zip(panels, ([60, 100], [75, 85]), strict=True):
+    Y = doa.simulate(array, truth, snr_db=30, random_state=rng)
+    draw_spectra(axes, {"Beamforming": doa.beamforming(Y, array)}, truth, floor=-25)
+    axes.set_title(f"Sources {truth[1] - truth[0]}° apart")
+    axes.label_outer()
+show(
+    figure,
+    caption="The power that the array hears from each angle. Dotted lines mark the true sources. On the right they merge, although each is a thousand times stronger than the noise.",
+    alt="Two spectra against angle. The left has a peak at each of two sources; the right has one broad peak over both.",
+)
+
+# %% [markdown]
+# ## A direction is a pattern of phases
+#
+# Start with one source. It is so far away that its wavefronts are straight when they arrive, and it
+# is **narrowband**: close to a pure tone, of one wavelength. Put the sensors along the $x$ axis,
+# $d$ wavelengths apart, and measure the source's angle $\theta$ counter-clockwise from that axis.
+# We call $90°$ *broadside*, and $0°$ and $180°$ *endfire*.
+#
+# Sensor $m$ is $m\,d\cos\theta$ wavelengths nearer to the source than sensor 0, so it meets each
+# crest that many periods earlier. A receiver reports a tone as one complex number, its amplitude and
+# phase, and being early by a fraction of a period turns that number by the same fraction of a
+# circle. So if sensor 0 reports 1, the $M$ sensors together report the **steering vector**
+#
+# $$
+# a(\theta) = \big[\,1,\; e^{2\pi i\, d\cos\theta},\; \dots,\; e^{2\pi i\,(M-1)\,d\cos\theta}\,\big]^\top .
+# $$
+
+
+# %%
+def steering(angles, n_sensors=8, spacing=0.5):
+    """One steering vector in each column."""
+    return np.exp(
+        2j
+        * np.pi
+        * spacing
+        * np.outer(range(n_sensors), np.cos(np.radians(angles)))
+    )
+
+
+assert np.allclose(steering([30, 62, 90]), array.steering([30, 62, 90]))
+
+# %% [markdown]
+# Before you move the slider: at which angle do all eight sensors report the same number? And where
+# must the source be for neighbours to report opposite numbers?
+
+
+# %% tags=["hide-input"]
+# Figure: a plane wave crosses the array
+def draw_wave(angle):
+    figure, axes = subplots(height=2.9)
+    x, y = np.meshgrid(np.linspace(-1, 4.5, 220), np.linspace(-0.5, 1.5, 80))
+    towards = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    crests = np.cos(2 * np.pi * (x * towards[0] + y * towards[1]))
+    axes.imshow(
+        crests,
+        extent=(-1, 4.5, -0.5, 1.5),
+        origin="lower",
+        cmap="Blues",
+        vmin=-1,
+        vmax=3,
+    )
+    sensors, phases = array.positions[:, 0], steering([angle])[:, 0]
+    axes.plot(
+        sensors,
+        0 * sensors,
+        "o",
+        markersize=34,
+        color="white",
+        markeredgecolor="black",
+    )
+    axes.quiver(
+        sensors,
+        0 * sensors,
+        phases.real,
+        phases.imag,
+        scale=27,
+        color=PALETTE["red"],
+        zorder=3,
+        width=0.005,
+    )
+    axes.arrow(
+        1.75 + 0.45 * towards[0],
+        0.9 + 0.45 * towards[1],
+        -0.7 * towards[0],
+        -0.7 * towards[1],
+        width=0.025,
+        color="black",
+    )
+    axes.set(
+        xlim=(-1, 4.5),
+        ylim=(-0.5, 1.5),
+        xlabel="x (wavelengths)",
+        ylabel="y (wavelengths)",
+    )
+    return figure
+
+
+explore(
+    draw_wave,
+    angle=Slider("Source angle", range(0, 181, 15), start=75, unit="°"),
+    caption="Crests (blue) travel along the black arrow. Each dial is one sensor's entry of the steering vector, drawn in the complex plane. Each is turned from its neighbour by the same amount.",
+    alt="Parallel wave crests over a row of eight dials, whose hands turn by equal steps along the row.",
+)
+
+# %% [markdown]
+# At broadside a crest reaches every sensor at once. At endfire it takes half a period from one to the
+# next, and the dials alternate. Between them, the *rate* at which the phase turns along the array
+# gives $\cos\theta$. Direction finding is frequency estimation, in space rather than time. Since
+# only the cosine enters, a line of sensors cannot tell $\theta$ from $-\theta$, and we keep to
+# $0°$ to $180°$.
+#
+# ## Several sources, and noise
+#
+# Waves add. With $K$ sources whose complex amplitudes at time $t$ are $u(t)$, and noise $n(t)$, the
+# sensors report one **snapshot**
+#
+# $$
+# y(t) = A(\theta)\,u(t) + n(t), \qquad A(\theta) = [\,a(\theta_1), \dots, a(\theta_K)\,]. \tag{1}
+# $$
+#
+# We collect $T$ snapshots as the columns of $Y$, which is $M \times T$. The amplitudes change at
+# random from one to the next, while the angles stay. The **signal-to-noise ratio** (SNR) is the
+# power of one source over that of the noise at one sensor, in decibels: 0 dB means equal, and every
+# 10 dB is a factor of ten.
+#
+# The classical methods all begin by averaging the amplitudes away. Write $^H$ for the conjugate
+# transpose. If the sources have covariance $P = \mathrm E[uu^H]$, and the sensors' noises are
+# independent with power $\sigma^2$, then
+#
+# $$
+# R = \frac1T\, Y Y^H \;\longrightarrow\; A P A^H + \sigma^2 I \quad\text{as } T \text{ grows.}
+# $$
+
+# %%
+truth = [62, 72]
+Y = doa.simulate(
+    array, truth, snr_db=15, n_snapshots=200, random_state=rng
+)  # noise power is 1
+R = Y @ Y.conj().T / 200
+
+limit = 10**1.5 * steering(truth) @ steering(truth).conj().T + np.eye(8)
+assert np.linalg.norm(R - limit) < 0.25 * np.linalg.norm(limit)
+
+# %% [markdown]
+# ## Beamforming, and the Rayleigh limit
+#
+# To listen in the direction $\theta$, undo the phases that a source there would cause and add the
+# sensors up: $a(\theta)^H y$. A wave from $\theta$ adds in step, and others partly cancel. The mean
+# power of that sum, at every angle of a grid, is the **beamforming spectrum**
+#
+# $$
+# P_\text{beam}(\theta) = a(\theta)^H R\, a(\theta).
+# $$
+
+# %%
+grid = np.arange(180)
+A = steering(grid)
+
+
+def quadratic_form(matrix):
+    """a(θ)ᴴ · matrix · a(θ) at every angle of the grid."""
+    return np.sum(A.conj() * (matrix @ A), axis=0).real
+
+
+beam = quadratic_form(R)
+assert np.allclose(beam / beam.max(), doa.beamforming(Y, array).spectrum)
+
+# %% [markdown]
+# A lone source at $\theta_0$ does not give a spike. It gives the **beam pattern**
+# $|a(\theta)^H a(\theta_0)|^2$, a sum of $M$ unit arrows that fan out as $\theta$ leaves
+# $\theta_0$. The sum first vanishes when they fan out over a whole circle, which is at
+#
+# $$
+# |\cos\theta - \cos\theta_0| = \frac{1}{M d}.
+# $$
+#
+# This is the **Rayleigh limit** (the survey spells it "Raleigh"). It depends on the array's length in
+# wavelengths, $Md$, and on nothing else. Two sources much closer than this have lobes that overlap
+# into one. Length is cheap, it seems: why not spread the same eight sensors further apart?
+
+
+# %% tags=["hide-input"]
+# Figure: the beam pattern
+def draw_pattern(n_sensors, spacing):
+    figure, axes = subplots(height=2.7)
+    angles = np.linspace(0, 180, 1441)
+    sums = steering([70], n_sensors, spacing).conj().T @ steering(
+        angles, n_sensors, spacing
+    )
+    cosines = np.cos(np.radians(70)) + np.array([1, -1]) / (n_sensors * spacing)
+    axes.axvspan(
+        *np.degrees(np.arccos(cosines.clip(-1, 1))),
+        color=PALETTE["sky"],
+        alpha=0.3,
+        lw=0,
+    )
+    axes.plot(
+        angles,
+        20 * np.log10(np.abs(sums[0]) / n_sensors + 1e-9),
+        **STYLES["Beamforming"],
+    )
+    mark_sources(axes, 70)
+    axes.set(
+        xlim=(0, 180),
+        ylim=(-30, 2),
+        xlabel="Angle (°)",
+        ylabel="Relative power (dB)",
+    )
+    return figure
+
+
+explore(
+    draw_pattern,
+    n_sensors=Slider("Sensors", [2, 4, 8, 16, 32], start=8),
+    spacing=Slider("Spacing", [0.25, 0.5, 1, 1.5], start=0.5, unit="wavelengths"),
+    caption="The beamformer's response to one source at 70°. The band reaches to the Rayleigh limit on each side. More sensors narrow it, and so does wider spacing, at a price.",
+    alt="A main lobe at 70 degrees between smaller side lobes. With wide spacing, full-height copies of the main lobe appear.",
+)
+
+# %% [markdown]
+# Beyond half a wavelength the phase can step by more than half a turn between neighbours, and a
+# step of $+200°$ looks exactly like one of $-160°$. The result is a **grating lobe**: a second
+# direction with the very same steering vector, which no method can tell from the first. It is
+# aliasing, in space. So the spacing stays at half a wavelength, and a sharper beam costs sensors.
+#
+# ## Capon: steer the nulls too
+#
+# The beamformer uses the weights $w = a(\theta)$ whatever else is on the air. Capon chose the
+# weights from the data: let the wave from $\theta$ through unchanged, $w^H a(\theta) = 1$, and
+# otherwise make the output power $w^H R\,w$ as small as possible. That forces nulls onto the other
+# sources. A Lagrange multiplier gives $w \propto R^{-1} a$, and the power that remains is
+#
+# $$
+# P_\text{Capon}(\theta) = \frac{1}{a(\theta)^H R^{-1} a(\theta)} .
+# $$
+
+# %%
+capon = 1 / quadratic_form(np.linalg.inv(R))
+assert np.allclose(capon / capon.max(), doa.capon(Y, array).spectrum)
+
+# %% [markdown]
+# ## MUSIC: look where the noise is not
+#
+# The matrix $APA^H$ has rank $K$, and adding $\sigma^2 I$ only lifts its eigenvalues. So $R$ has $K$
+# large eigenvalues, whose eigenvectors span the **signal subspace**: the span of the true steering
+# vectors. The other $M-K$ eigenvalues equal $\sigma^2$, and their eigenvectors, the columns of
+# $E_n$, are orthogonal to every true steering vector. Schmidt's MUSIC (*multiple signal
+# classification*) looks for the angles where that happens:
+#
+# $$
+# P_\text{MUSIC}(\theta) = \frac{1}{\lVert E_n^H a(\theta)\rVert^2}.
+# $$
+#
+# This is no longer a power, only a score that blows up at a source. And we must supply $K$.
+
+# %%
+eigenvalues, eigenvectors = np.linalg.eigh(R)  # in rising order
+E_n = eigenvectors[:, :-2]
+music = 1 / quadratic_form(E_n @ E_n.conj().T)
+assert np.allclose(music / music.max(), doa.music(Y, array, 2).spectrum)
+
+# %% [markdown]
+# From here on we use the library. Each of its methods returns an `Estimate` with the `.spectrum` on
+# its `.grid`, and the highest peaks as `.angles`.
+#
+# Set the separation to 6°, well inside the Rayleigh limit, and raise the SNR. Which method splits
+# the pair first? Does the beamformer ever? Watch the second eigenvalue as you go.
+
+# %% tags=["hide-input"]
+# Figure: the three spectra
+classical = {"Beamforming": doa.beamforming, "Capon": doa.capon, "MUSIC": doa.music}
+
+
+def draw_classical(separation, snr_db):
+    truth = [62, 62 + separation]
+    Y = doa.simulate(array, truth, snr_db=snr_db, random_state=0)
+    figure, (axes, bars) = subplots(1, 2, width_ratios=[3, 1])
+    found = {name: method(Y, array, 2) for name, method in classical.items()}
+    draw_spectra(axes, found, truth, span=(35, 110))
+    levels = 10 * np.log10(np.linalg.eigvalsh(Y @ Y.conj().T / 200)[::-1])
+    bars.bar(
+        range(1, 9),
+        levels + 5,
+        bottom=-5,
+        color=[PALETTE["green"]] * 2 + ["0.75"] * 6,
+    )
+    bars.set(
+        ylim=(-5, 45),
+        xticks=[1, 2, 8],
+        xlabel="Eigenvalue of R",
+        ylabel="dB over the noise",
+    )
+    legend_above(figure, axes)
+    return figure
+
+
+explore(
+    draw_classical,
+    separation=Slider("Separation", [2, 4, 6, 10, 15, 20, 30], start=10, unit="°"),
+    snr_db=Slider("SNR", [-10, 0, 10, 20, 30], start=10, unit="dB"),
+    caption="Two uncorrelated sources and 200 snapshots. As the sources approach, their steering vectors become nearly parallel and the second eigenvalue sinks towards the noise. MUSIC fails shortly before it arrives.",
+    alt="Beamforming, Capon and MUSIC spectra around two sources, beside a bar chart of eight eigenvalues of which two stand out.",
+)
+
+# %% [markdown]
+# ## How close is too close?
+#
+# One draw of the noise proves little. Throughout this part we say that a method **resolves** a pair
+# if its two highest peaks each lie within half the separation of their own source, and we count how
+# often that happens. `doa.sweep` runs several methods on the same random draws of each `Scenario`.
+
+# %%
+separations, levels = np.arange(2, 23), [0, 15, 30]
+resolved = {}
+for level in levels:
+    scenarios = [
+        doa.Scenario(array, [62, 62 + gap], snr_db=level) for gap in separations
+    ]
+    for name, row in doa.sweep(classical, scenarios, n_trials=100).items():
+        resolved[name, level] = np.array([trials.resolved for trials in row])
+
+# %% tags=["hide-input"]
+# Figure: resolution against separation
+rayleigh = np.degrees(np.arccos(np.cos(np.radians(62)) - 1 / 4)) - 62
+figure, panels = subplots(1, 3, height=2.8, sharey=True)
+for axes, level in zip(panels, levels, strict=True):
+    axes.axvspan(0, rayleigh, color=PALETTE["sky"], alpha=0.2, lw=0)
+    for name in classical:
+        axes.plot(separations, 100 * resolved[name, level], **STYLES[name])
+    axes.set(title=f"SNR {level} dB", xlabel="Separation (°)", xlim=(0, 22))
+panels[0].set_ylabel("Trials resolved (%)")
+legend_above(figure, panels[0])
+show(
+    figure,
+    caption="The shaded separations are inside the Rayleigh limit. The beamformer's curve stays at its edge at every SNR, while the other two move left as the noise falls.",
+    alt="Three panels of the share of trials resolved against separation. Each curve rises from 0 to 100 per cent, MUSIC first and beamforming last.",
+)
+
+# %% tags=["remove-input"]
+# The claim
+least = {
+    key: separations[np.argmax(shares >= 0.9)] for key, shares in resolved.items()
+}
+needs = {
+    name: ", ".join(f"{least[name, level]}°" for level in levels)
+    for name in classical
+}
+assert least["MUSIC", 30] < least["MUSIC", 0] < least["Capon", 0] < rayleigh
+claim(
+    "yang",
+    "§I",
+    reported="Beamforming cannot separate closely spaced sources: it suffers from the Rayleigh limit.",
+    measured=f"At 0, 15 and 30 dB it resolves 90% of trials from separations of {needs['Beamforming']}, against a Rayleigh limit of {rayleigh:.1f}°. Capon needs {needs['Capon']}, and MUSIC {needs['MUSIC']}.",
+    setup="8 sensors, 200 snapshots, the first source at 62°, separations from 2° in steps of 1°, 100 trials each.",
+    holds=all(abs(least["Beamforming", level] - rayleigh) < 3 for level in levels),
+    expect="reproduced",
+)
+
+# %% [markdown]
+# Resolving sources inside the Rayleigh limit is called **super-resolution**. There is no magic in
+# it. MUSIC assumes that there are exactly $K$ point sources and that we know $a(\theta)$ exactly,
+# and it turns those assumptions into sharpness.
+#
+# ## What the sharpness costs
+#
+# So let us break the assumptions. First we take snapshots away, which the survey warns of. Then we
+# give each sensor a small, fixed, unknown error of phase, as a cable of the wrong length would.
+
+# %%
+snapshots, phase_errors = [2, 5, 10, 20, 50, 100, 200], [0, 5, 10, 15, 20, 25, 30]
+
+
+def miscalibrated(degrees):
+    def method(Y, array, n_sources):
+        errors = np.exp(1j * np.radians(degrees) * rng.normal(size=(8, 1)))
+        return doa.music(errors * Y, array, n_sources)
+
+    return method
+
+
+def share_resolved(method, separation, n_snapshots=200):
+    scenario = doa.Scenario(
+        array, [62, 62 + separation], snr_db=10, n_snapshots=n_snapshots
+    )
+    return doa.sweep({"MUSIC": method}, [scenario], n_trials=200)["MUSIC"][
+        0
+    ].resolved
+
+
+by_snapshots = {
+    gap: [share_resolved(doa.music, gap, T) for T in snapshots] for gap in (12, 4)
+}
+by_error = {
+    gap: [share_resolved(miscalibrated(e), gap) for e in phase_errors]
+    for gap in (12, 4)
+}
+
+# %% tags=["hide-input"]
+# Figure: two ways to lose super-resolution
+figure, (left, right) = subplots(1, 2, height=2.8, sharey=True)
+for gap, marker, fill in [(12, "s", "white"), (4, "o", PALETTE["green"])]:
+    style = STYLES["MUSIC"] | {
+        "marker": marker,
+        "mfc": fill,
+        "label": f"{gap}° apart",
+    }
+    left.semilogx(snapshots, 100 * np.array(by_snapshots[gap]), **style)
+    right.plot(phase_errors, 100 * np.array(by_error[gap]), **style)
+left.set_xticks(snapshots, snapshots)
+left.minorticks_off()
+left.set(xlabel="Snapshots", ylabel="Trials resolved (%)", ylim=(-4, 104))
+right.set(xlabel="Phase error of the sensors (°, rms)")
+legend_above(figure, left)
+show(
+    figure,
+    caption="MUSIC at 10 dB. A pair just inside the Rayleigh limit forgives almost anything. A pair far inside it needs many snapshots (left) and, even with 200, a calibrated array (right).",
+    alt="The share of trials resolved rises with the number of snapshots and falls with the phase error, both much more for the closer pair.",
+)
+
+# %% tags=["remove-input"]
+# The claim
+enough = {
+    gap: snapshots[np.argmax(np.array(by_snapshots[gap]) >= 0.9)]
+    for gap in by_snapshots
+}
+claim(
+    "yang",
+    "§I",
+    reported="MUSIC needs a large number of snapshots.",
+    measured=f"To resolve 90% of trials it needs {enough[4]} snapshots for sources 4° apart, but only {enough[12]} for sources 12° apart.",
+    setup="8 sensors, 10 dB, the snapshot counts of the figure, 200 trials each. We call 50 or more a large number.",
+    holds=min(enough.values()) >= 50,
+    partly=max(enough.values()) >= 50,
+    expect="partly",
+)
+assert by_error[4][4] < 0.8 and by_error[12][4] > 0.95
+say(f"""
+A phase error of 20° is what a sensor suffers when it is misplaced by an eighteenth of a wavelength, and
+it leaves MUSIC resolving the close pair in {by_error[4][4]:.0%} of trials. Keep that in mind through the
+next chapters, whose arrays are perfect. [Chapter 14](14_real_microphones.ipynb) uses real ones.
+""")
+
+# %% [markdown]
+# ## Exercises
+#
+# ### Exercise 1 (derive): the first null
+#
+# Sum the geometric series to show that
+# $|a(\theta)^H a(\theta_0)| = |\sin(\pi M d\,\delta) / \sin(\pi d\,\delta)|$, with
+# $\delta = \cos\theta - \cos\theta_0$. Sixteen sensors, half a wavelength apart, hear a source at
+# 30°. How many degrees *above* 30° is the first null of the beam pattern? Compare with broadside.
+
+# %% tags=["remove-input"]
+# The check for exercise 1
+exercise_1 = Exercise(
+    accept=lambda offset: (
+        0 < offset < 15
+        and abs(np.vdot(steering([30], 16), steering([30 + offset], 16))) < 0.1
+    ),
+    hint="The numerator first vanishes at |δ| = 1/(Md). The cosine falls as the angle rises. Give degrees, to one decimal.",
+)
+
+# %%
+offset = ...
+
+exercise_1.check(offset)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# With $z = e^{-2\pi i d\delta}$ the product is $\sum_{m=0}^{M-1} z^m = (1-z^M)/(1-z)$, and
+# $|1 - e^{i\phi}| = 2|\sin(\phi/2)|$ gives the formula. The first null has $\delta = -1/8$, which is
+# 12.2° above the source. At broadside it is 7.2°: seen from near endfire, the array looks shorter.
+#
+# </details>
+
+# %% tags=["solution"]
+# Solution
+exercise_1.confirm(np.degrees(np.arccos(np.cos(np.radians(30)) - 1 / 8)) - 30)
+
+# %% [markdown]
+# ### Exercise 2 (implement): Capon's weights
+#
+# Write `capon_weights(R, a)`, which returns the vector $w$ of least output power with $w^H a = 1$.
+# Then point it at 62° and compute its gain $|w^H a(72°)|$ towards the other source of `R`. What is
+# the gain of the beamformer, $w = a/M$?
+
+# %% tags=["remove-input"]
+# The check for exercise 2
+exercise_2 = Exercise(
+    given=(R, A[:, 62]),
+    expected=np.linalg.inv(R) @ A[:, 62] * capon[62],
+    hint="Solve R x = a, then scale x so that its product with a is 1. np.vdot conjugates its first argument.",
+)
+
+
+# %%
+def capon_weights(R, a):
+    return ...
+
+
+exercise_2.check(capon_weights)
+
+
+# %% tags=["solution"]
+# Solution
+def capon_weights(R, a):
+    x = np.linalg.solve(R, a)
+    return x / np.vdot(a, x)
+
+
+exercise_2.confirm(capon_weights)
+gains = np.abs(
+    [np.vdot(w, A[:, 72]) for w in (capon_weights(R, A[:, 62]), A[:, 62] / 8)]
+)
+say(
+    f"Capon passes {gains[0]:.2f} of the other source's amplitude, and the beamformer {gains[1]:.2f}."
+)
+
+# %% [markdown]
+# ### Exercise 3 (explore): buy your way out
+#
+# The survey's hardest pair is at 62° and 67°, at 0 dB. How many sensors, half a wavelength apart,
+# does plain beamforming need to resolve it in at least 90% of trials? Predict from the Rayleigh
+# limit, then measure with `doa.sweep`.
+
+# %% tags=["remove-input"]
+# The check for exercise 3
+sizes = np.arange(8, 40)
+scenarios = [
+    doa.Scenario(doa.uniform_linear(size), [62, 67], snr_db=0) for size in sizes
+]
+row = doa.sweep({"beam": doa.beamforming}, scenarios, n_trials=40, seed=1)["beam"]
+exercise_3 = Exercise(
+    expected=sizes[np.argmax([trials.resolved >= 0.9 for trials in row])],
+    atol=1,
+    hint="Make one Scenario for each doa.uniform_linear(size), and find the first whose .resolved reaches 0.9.",
+)
+
+# %%
+sensors_needed = ...
+
+exercise_3.check(sensors_needed)
+
+# %% tags=["solution"]
+# Solution
+for size in range(8, 40):
+    scenario = doa.Scenario(doa.uniform_linear(size), [62, 67], snr_db=0)
+    if doa.sweep({"beam": doa.beamforming}, [scenario])["beam"][0].resolved >= 0.9:
+        break
+exercise_3.confirm(size)
+predicted = 2 / (np.cos(np.radians(62)) - np.cos(np.radians(67)))
+say(
+    f"It takes {size}. The Rayleigh limit predicts {predicted:.0f}; a shallow dip appears a little sooner."
+)
+
+# %% [markdown]
+# ## Takeaways
+#
+# - A direction reaches the array as a steering vector, and the data are a noisy mixture of a few of
+#   them (`doa.SensorArray`, `doa.simulate`).
+# - `doa.beamforming` resolves what the array's length allows, whatever the SNR.
+# - `doa.capon` and `doa.music` resolve more as the noise falls, but they rest on a well estimated
+#   covariance and a calibrated array. The [reference](../docs/doa.md) lists their options.
+#
+# All three test one angle at a time. [Chapter 11](11_l1_svd.ipynb) asks instead which few angles,
+# *together*, explain the data.
