@@ -207,10 +207,10 @@ show(
 # $V$, which the survey writes $VD_K$. Multiplying eq. (2) by them on the right gives
 #
 # $$
-# Y_{SV} = A\,S_{SV} + N_{SV}, \qquad Y_{SV} = YVD_K,\quad S_{SV} = SVD_K,\quad N_{SV} = NVD_K. \tag{8}
+# Y_{SV} = A\,S_{SV} + N_{SV}, \tag{8}
 # $$
 #
-# The dictionary is untouched, and a row of $S$ that was zero is still zero. So it is the same
+# where $Y_{SV} = Y\,VD_K$, and likewise for $S$ and $N$. The dictionary is untouched, and a row of $S$ that was zero is still zero. So it is the same
 # problem with $K$ columns in place of $T$:
 #
 # $$

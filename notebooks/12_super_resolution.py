@@ -215,7 +215,8 @@ explore(
 # The second eigenvalue of $R$ sinks into the noise, and the signal subspace shrinks to that one
 # vector, which is not the steering vector of any angle. MUSIC's premise is gone. Capon fares worse:
 # it can now use one source to cancel the other. l1-SVD only asks which few atoms add up to the
-# pattern, and that question still has the right answer.
+# pattern, and that question still has the right answer. (Its second singular vector is then pure noise,
+# and the library leaves it out.)
 #
 # The survey's Fig. 3 has sources at 63° and 73°, with $\rho = 0.99$ at 20 dB. Is 0.99 close enough to
 # 1? Compute the eigenvalues that endless snapshots would give, in units of the noise.
@@ -314,7 +315,7 @@ claim(
     "§II-A and §V",
     reported="The sparse formulation handles coherent sources, where MUSIC needs them uncorrelated.",
     measured=f"With correlation 1, l1-SVD resolves {share(sparse[1])} of trials and MUSIC {share(music[1])}. With 0.99 at 0 dB they resolve {share(sparse[2])} and {share(music[2])}. Spatially smoothed MUSIC resolves {share(smooth[1])} and {share(smooth[2])}.",
-    setup="Fig. 3's sources, made coherent or noisier; 500 draws each.",
+    setup="Fig. 3's sources, made coherent or noisier; 500 draws each. Our l1-SVD drops a singular vector that holds only noise.",
     holds=all(
         sparse[case].resolved > 0.9 and music[case].resolved < 0.25
         for case in (1, 2)

@@ -226,7 +226,7 @@ fraction of {joint:.2f} for it, against {reduced:.2f} for l1-SVD, and that happe
 #
 # Before looking for something better, ask how good anything could be. If the sources and the noise
 # are Gaussian, the snapshots have the covariance $\Sigma = A(\theta) P A(\theta)^H + \sigma^2 I$, and
-# their negative log-likelihood is, up to a constant,
+# their negative log-likelihood is, in *nats* (units of the natural logarithm) and up to a constant,
 #
 # $$
 # T\,\big[\log\det \Sigma + \operatorname{tr}(\Sigma^{-1} R)\big].
@@ -396,38 +396,45 @@ show(
 )
 
 
+# %% [markdown]
+# Let us count how often the descent arrives, from three kinds of start: two random
+# angles, the peaks of l1-SVD, and the beamformer's one peak split in two.
+
+
 # %%
-def from_random_start(Y, array, n_sources):
-    return doa.maximum_likelihood(Y, array, start=rng.uniform(0, 180, n_sources))
+def descent_from(start):
+    return lambda Y, array, _: doa.maximum_likelihood(Y, array, start=start(Y))
 
 
-def from_l1_svd(Y, array, n_sources):
-    return doa.maximum_likelihood(
-        Y, array, start=doa.l1_svd(Y, array, n_sources).angles
-    )
-
-
-starts = doa.sweep(
-    {"random": from_random_start, "l1-SVD": from_l1_svd}, [figure_2], n_trials=200
-)
+descents = {
+    "random": descent_from(lambda Y: rng.uniform(0, 180, 2)),
+    "l1-SVD": descent_from(lambda Y: doa.l1_svd(Y, array, 2).angles),
+    "split": descent_from(
+        lambda Y: doa.beamforming(Y, array, 1).angles + np.r_[-5, 5]
+    ),
+}
+starts = doa.sweep(descents, [figure_2], n_trials=200)
 
 # %% tags=["remove-input"]
 # The claim
-blind, guided = (row[0].resolved for row in starts.values())
+blind, guided, split = (row[0].resolved for row in starts.values())
+assert split > 0.95
 claim(
     "yang",
     "§I",
     reported="Maximum likelihood performs well, given an accurate start that is hard to acquire.",
-    measured=f"SML resolves Fig. 2's pair in {blind:.0%} of trials from a random start, and in {guided:.0%} from the peaks of l1-SVD.",
-    setup="Descent by Fisher scoring, 200 trials. The need for a start is real, but a rough one will do.",
-    holds=blind < 0.7 and guided > 0.95,
-    expect="reproduced",
+    measured=f"SML resolves Fig. 2's pair in {blind:.0%} of trials from a random start, {guided:.0%} from the peaks of l1-SVD and {split:.0%} from a split beamformer peak.",
+    setup="Descent by Fisher scoring, 200 trials. The need for a start is real, but a rough one will do, and that is not hard to acquire.",
+    holds=max(blind, split) < 0.7 and guided > 0.95,
+    partly=blind < 0.7 and guided > 0.95,
+    expect="partly",
 )
 
 # %% [markdown]
-# So the two methods need each other. l1-SVD is convex and lands in the right valley, at almost any
-# $\lambda$; the likelihood finds the bottom. `doa.locate` does that. For safety it also tries starts
-# that add a source to a smaller model, split one, or drop one from a larger model, and keeps the best.
+# The biased peaks of l1-SVD are good enough: they land in the right basin, and the likelihood finds
+# its bottom. But so does a much cruder guess, provided that we know which peak to split. `doa.locate`
+# tries both kinds. For each number of sources it starts from the peaks of l1-SVD, from the next smaller
+# model with a source added or split, and from the next larger with one dropped, and it keeps the best.
 #
 # ## Against the bound
 #
@@ -509,10 +516,11 @@ assert (
     doa.count_sources(echo, array, rule="mdl") == 1
     and len(doa.locate(echo, array).angles) == 2
 )
-gains.round().tolist()  # nats gained by the first, second, third and fourth source
+gains.round().tolist()  # by the first to the fourth source
 
 # %% [markdown]
-# The table gives the whole method, told nothing, on the cases of this chapter and on larger arrays.
+# Two sources gain hundreds, and the next two almost nothing. The table gives the whole
+# method, told nothing, on the cases of this chapter and on larger arrays.
 # These are stored results; `sparsebook reproduce doa-bound` makes them again.
 
 # %% tags=["remove-input"]
@@ -723,7 +731,7 @@ limit, only a steep price.
 # - No one $\lambda$ suits every scene, and the discrepancy principle gets the residual right rather
 #   than the angles (`doa.group_lasso_path`, `doa.l1_svd`).
 # - `doa.weighted_l1` and `doa.sparse_bayesian` ease the bias with the same solver, but stay on the grid.
-# - Sparsity is best used to *start* a likelihood fit. `doa.locate` does so, counts the sources, and
+# - Sparsity is best used to *start* a likelihood fit, and to keep its model small. `doa.locate` does so, counts the sources, and
 #   reaches `doa.cramer_rao_bound` when its model is true.
 #
 # In [chapter 14](14_real_microphones.ipynb) it is not.

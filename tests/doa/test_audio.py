@@ -83,6 +83,7 @@ def test_a_close_pair_is_resolved_in_a_lively_room():
         PAIR * [1, 1, 0.5, 1, 1, 2, 4],
         PAIR * [1, 1, 1, 0, 1, 1, 1],
         np.pad(PAIR, [(50_000, 20_000), (0, 0)]),
+        np.vstack([1e-20 * plane_waves(STAR, []), PAIR]),
     ],
 )
 def test_unit_type_gain_a_dead_channel_and_pauses_do_not_matter(samples):
@@ -133,6 +134,7 @@ def test_memory_does_not_grow_with_the_recording(tmp_path):
         ((PAIR, 16, STAR), "not kHz"),
         ((PAIR[:100], RATE, STAR), "too short"),
         ((PAIR, RATE, STAR, 7), "more sources than can be found"),
+        ((PAIR[:, [0] * 7], RATE, STAR), "the same sound"),
         ((PAIR * np.eye(7)[2], RATE, STAR), "Only channel 3"),
         ((np.insert(PAIR, 20_000, np.nan, axis=0), RATE, STAR), r"samples\[20000, 0\] is NaN"),
     ],

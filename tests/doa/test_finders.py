@@ -134,6 +134,12 @@ def test_l1_joint_is_the_group_lasso_on_every_snapshot():
     np.testing.assert_allclose(spectrum, power / power.max(), atol=2e-3)
 
 
+def test_a_singular_vector_of_noise_is_not_forced_onto_a_narrow_grid():
+    Y = doa.simulate(LINE, [60, 70], snr_db=20, correlation=1, random_state=0)
+    found = doa.l1_svd(Y, LINE, 2, grid=np.arange(50, 80, 0.1))
+    assert found.angles == pytest.approx([60, 70], abs=1.5)
+
+
 def test_refinement_takes_l1_svd_off_the_grid():
     Y = doa.simulate(LINE, [60.4, 110.6], snr_db=40, random_state=0)
     assert doa.l1_svd(Y, LINE, refinements=3).angles == pytest.approx([60.4, 110.6], abs=0.06)
@@ -180,3 +186,9 @@ def test_only_the_likelihood_counts_coherent_sources():
     assert doa.count_sources(Y, LINE) == 3
     assert doa.count_sources(Y, LINE, rule="mdl") == 1
     assert doa.music(Y, LINE, subarray=6).angles == pytest.approx([50, 80, 120], abs=1)
+
+
+def test_small_errors_of_calibration_are_not_counted_as_echoes():
+    Y = doa.simulate(LINE, [60, 100], snr_db=30, random_state=0)
+    errors = np.exp(1j * np.radians(2) * np.random.default_rng(0).normal(size=(8, 1)))
+    assert doa.locate(errors * Y, LINE).angles == pytest.approx([60, 100], abs=0.5)

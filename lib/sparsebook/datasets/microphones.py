@@ -37,7 +37,10 @@ def read_geometry(file: PathLike | IO[bytes]) -> np.ndarray:
 
     The rows are in the order of the recording's channels, and in metres.
     """
-    return np.column_stack(list(read_table(file, ["x", "y"], optional=["z"]).values()))
+    table = read_table(file, ["x", "y"], optional=["z"])
+    if len(table["x"]) < 2:
+        raise ValueError("The geometry needs a row for each of two or more microphones.")
+    return np.column_stack(list(table.values()))
 
 
 def room_responses() -> list[Recording]:

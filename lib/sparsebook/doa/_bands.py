@@ -6,6 +6,7 @@ it is: the first wavefront comes straight from the source, and the echoes come l
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -47,19 +48,21 @@ def band_covariances(blocks: Iterable[np.ndarray], rate: float, aperture: float)
     leakage = np.where(apart > 1, 2.0 / np.maximum(apart, 1.0) ** 6, 0).astype(np.float32) + 1e-12
 
     covariance, sums, history = np.zeros(1, complex), np.zeros((3, len(apart))), None
-    for spectra in _spectra(blocks, length):
+    for spectra, scale in _spectra(blocks, length):
         everywhere = np.einsum("fmt,fmt->ft", spectra.real, spectra.real)
         everywhere += np.einsum("fmt,fmt->ft", spectra.imag, spectra.imag)
         power = everywhere[used] + np.float32(1e-30)
+        level = power * np.float64(scale) ** 2  # comparable from one block to the next
         if history is None:  # the recording may begin in the middle of a sound
-            history = power[:, :1].repeat(_MEMORY, axis=1)
-        history = np.hstack([history[:, -_MEMORY:], power])
-        recent = np.max([history[:, lag : lag - _MEMORY] for lag in range(_MEMORY)], axis=0)
-        weights = (1 - np.minimum(recent, power) / power) ** 2 + _STEADY_WEIGHT
+            history = level[:, :1].repeat(_MEMORY, axis=1)
+        history = np.hstack([history[:, -_MEMORY:], level])
+        recent = reduce(np.maximum, (history[:, lag : lag - _MEMORY] for lag in range(_MEMORY)))
+        rise = (1 - np.minimum(recent, level) / level).astype(np.float32)
+        weights = rise**2 + _STEADY_WEIGHT
         weights *= everywhere[used] > leakage @ everywhere + 1e-25
         cells = spectra[used] * np.sqrt(weights / power)[:, None]
         covariance = covariance + cells @ cells.conj().mT
-        sums += weights.sum(axis=1), (weights**2).sum(axis=1), power.sum(axis=1)
+        sums += weights.sum(axis=1), (weights**2).sum(axis=1), level.sum(axis=1)
     if history is None:
         raise ValueError(f"The recording is too short: it needs at least {length} frames.")
 
@@ -78,17 +81,19 @@ def band_covariances(blocks: Iterable[np.ndarray], rate: float, aperture: float)
     return Bands(centres * rate / length, coherence, weight[kept] ** 2 / squares[kept] / 2, live)
 
 
-def _spectra(blocks: Iterable[np.ndarray], length: int) -> Iterator[np.ndarray]:
-    """Half-overlapping Hann spectra (bins, channels, frames), in single precision."""
+def _spectra(blocks: Iterable[np.ndarray], length: int) -> Iterator[tuple[np.ndarray, float]]:
+    """Half-overlapping Hann spectra (bins, channels, frames), and the unit that they are in.
+
+    Single precision is twice as fast, and each block has its own unit so that it cannot overflow.
+    """
     window = np.hanning(length + 1)[:-1].astype(np.float32)
     pending: np.ndarray | None = None
-    scale = 0.0
     for block in blocks:
-        scale = scale or float(np.abs(block).max(initial=0))
-        scaled = np.empty(block.shape[::-1], np.float32)
-        np.divide(block.T, scale or 1.0, out=scaled)
-        pending = scaled if pending is None else np.hstack([pending, scaled])
-        if pending.shape[1] >= length:
-            frames = sliding_window_view(pending, length, axis=1)[:, :: length // 2]
-            pending = pending[:, frames.shape[1] * (length // 2) :]
-            yield np.ascontiguousarray(rfft(frames * window, overwrite_x=True).transpose(2, 0, 1))
+        pending = block if pending is None else np.vstack([pending, block])
+        if len(pending) >= length:
+            scale = max(float(pending.max()), -float(pending.min()), 1e-100)
+            scaled = np.divide(pending.T, scale, out=np.empty(pending.shape[::-1], np.float32))
+            frames = sliding_window_view(scaled, length, axis=1)[:, :: length // 2]
+            pending = pending[frames.shape[1] * (length // 2) :]
+            spectra = rfft(frames * window, overwrite_x=True)
+            yield np.ascontiguousarray(spectra.transpose(2, 0, 1)), scale

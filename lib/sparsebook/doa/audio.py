@@ -96,14 +96,19 @@ def _locate(
     if len(bands.channels) == 1:
         channel = f"channel {bands.channels[0] + 1} of {len(positions)}"
         raise ValueError(f"Only {channel} carries sound, and a direction needs two.")
+    source_count(n_sources, len(bands.channels))
     field = SoundField(bands, positions[bands.channels])
+    if field.space.dimensions > 1 and np.allclose(bands.coherence, 1, atol=1e-6):
+        raise ValueError("Every channel holds the same sound. Record each microphone's own signal.")
+    # The broader the beam, the more the waves overlap and the longer they take to settle.
+    effort = int(np.clip(round(2 / field.space.array.aperture), 1, 3))
     field.improve(_SETTLING_STEPS)
     wanted = n_sources or 1
     while len(field.points) < min(wanted + _SPARE_WAVES, max(_MOST_WAVES, n_sources or 0)):
         field.add_wave()
-        field.improve(_STEPS_PER_WAVE)
+        field.improve(effort * _STEPS_PER_WAVE)
         wanted = n_sources or _count(_sources(field)[2])
-    field.improve(_SETTLING_STEPS)
+    field.improve(effort * _SETTLING_STEPS)
     if field.evidence(above_diffuse=0.0 if n_sources else _ABOVE_DIFFUSE) < _EVIDENCE:
         return nothing
     angles, elevations, powers = _sources(field, at_least=n_sources or 1)

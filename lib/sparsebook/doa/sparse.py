@@ -21,6 +21,7 @@ from sparsebook.doa.estimates import Estimate, peak_indices, relative
 from sparsebook.doa.lasso import Problem, Solution, announced
 
 _CONFIDENCE = 0.99
+_EDGE_MARGIN = 1.1  # over the largest eigenvalue that noise is expected to give
 _EXTRA_PEAK = 0.1
 _LEAST_NOISE = 1e-6  # of the mean power. No grid fits a source between its points any closer.
 _MAX_REWEIGHTINGS = 500
@@ -41,7 +42,8 @@ def l1_svd(
 
     λ is `penalty`, or `relative_penalty` times the smallest λ that gives S = 0. By default it
     follows the discrepancy principle: the residual is the 99% quantile of the noise. Each of the
-    `refinements` solves again with a grid three times finer around the peaks.
+    `refinements` solves again with a grid three times finer around the peaks. We depart from the
+    paper in keeping fewer than `n_sources` singular vectors if the others hold only noise.
 
     Examples
     --------
@@ -146,8 +148,11 @@ class _Task:
         self.count, noise = sources_and_noise(self.data, n_sources)
         self.may_find_more = n_sources is None and self.count > 0 and self.data.plentiful
         noise = noise if noise_power is None else positive(noise_power, "noise_power")
-        self.noise_power = max(noise, _LEAST_NOISE * self.data.power)
-        self.signal = self.data.reduced(max(self.count, 1))
+        self.noise_power = noise = max(noise, _LEAST_NOISE * self.data.power)
+        # Coherent sources leave singular vectors of pure noise, far stronger than β allows for.
+        spread = (1 + (array.n_sensors / self.data.n_snapshots) ** 0.5) ** 2
+        rank = int(np.count_nonzero(self.data.eigenvalues > _EDGE_MARGIN * spread * noise))
+        self.signal = self.data.reduced(max(min(self.count, rank), 1))
 
     def solve(
         self,
