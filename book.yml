@@ -42,23 +42,50 @@ contents:
   format: jb-book
   root: notebooks/index
   parts:
-    - caption: Dictionaries of covariances
+    - caption: "The idea"
       chapters:
+        - file: notebooks/01_overcomplete
+    - caption: "I. Dictionaries of covariances"
+      chapters:
+        - file: notebooks/02_region_covariances
+        - file: notebooks/03_logdet_geometry
         - file: notebooks/04_sparse_coding
-    - caption: Direction finding
+        - file: notebooks/05_dictionary_learning
+        - file: notebooks/06_online_learning
+        - file: notebooks/07_texture_classification
+        - file: notebooks/08_face_detection
+        - file: notebooks/09_beyond_the_paper
+    - caption: "II. Direction finding"
       chapters:
         - file: notebooks/10_sensor_arrays
         - file: notebooks/11_l1_svd
         - file: notebooks/12_super_resolution
         - file: notebooks/13_choosing_lambda
         - file: notebooks/14_real_microphones
-    - caption: Fast feature pyramids
+    - caption: "III. Fast feature pyramids"
       chapters:
         - file: notebooks/15_power_law
         - file: notebooks/16_fast_pyramid
         - file: notebooks/17_acf_detector
-    - caption: Reference
+        - file: notebooks/18_icf_dpm_table
+        - file: notebooks/19_open_questions
+    - caption: "The papers"
       chapters:
         - file: docs/claims
+        - file: docs/papers
+        - file: docs/errata
+        - file: docs/notation
+        - file: docs/bibliography
+    - caption: "The library"
+      chapters:
+        - file: docs/spd
         - file: docs/doa
+        - file: docs/pyramid
+        - file: docs/detection
+        - file: docs/api
+        - file: docs/benchmarks
+    - caption: "Teaching and contributing"
+      chapters:
+        - file: docs/instructors
+        - file: docs/architecture
         - file: docs/contributing

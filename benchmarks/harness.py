@@ -1,4 +1,4 @@
-"""Timing beside a peer. Each ``bench_*.py`` has a docstring (its method) and ``run()`` (its rows)."""
+"""Timing beside a peer. Each ``bench_*.py`` has its method as a docstring, and ``run()``."""
 
 import time
 from collections.abc import Callable

@@ -13,8 +13,9 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from sparsebook.compute import parallel_map
-from sparsebook.spd.divergences import geodesic_distance, log_vectors
+from sparsebook.spd.divergences import geodesic_distance, log_vectors, measure_pairs
 from sparsebook.spd.estimator_base import MatrixClassifier, encode_labels
+from sparsebook.spd.factor_kernels import GEODESIC
 from sparsebook.spd.validation import (
     check_count,
     check_covariances,
@@ -36,7 +37,7 @@ class _ExampleClassifier(MatrixClassifier):
         examples = check_covariances("S", S)
         self.classes_, self.labels_ = encode_labels(y, len(examples))
         typical = unit_trace(examples).mean(axis=0) * np.median(np.einsum("jaa->j", examples))
-        self.frame_ = factorise("S", typical)[1]
+        self.frame_ = np.linalg.inv(factorise("S", typical))
         self.examples_ = self._framed(examples)
         self.vectors_ = log_vectors(self.examples_)
         return self
@@ -77,8 +78,8 @@ class GeodesicNeighbours(_ExampleClassifier):
         found = geodesic_distance(S[:, None], self.examples_[likely])
         np.put_along_axis(distances, likely, found, axis=1)
         open_pairs = (bounds <= found.max(axis=1, keepdims=True)) & np.isinf(distances)
-        for row, columns in enumerate(open_pairs):
-            distances[row, columns] = geodesic_distance(S[row], self.examples_[columns])
+        rows, columns = np.nonzero(open_pairs)
+        distances[open_pairs] = measure_pairs(GEODESIC, S, self.examples_, rows, columns)
         nearest = self.labels_[np.argpartition(distances, k - 1, axis=1)[:, :k]]
         return (nearest[..., None] == np.arange(len(self.classes_))).sum(axis=1)
 

@@ -107,7 +107,7 @@ def sparse_code(
 
 def reconstruct(coefficients: ArrayLike, atoms: ArrayLike) -> np.ndarray:
     """The mixtures Ŝ = Σ xᵢ Aᵢ, which the paper writes x ⊗ A, for codes of shape (..., K)."""
-    return np.tensordot(coefficients, atoms, axes=1)
+    return np.tensordot(np.asarray(coefficients), np.asarray(atoms), axes=1)
 
 
 def encode(
@@ -140,7 +140,7 @@ def encode(
 
     def solve_chunk(part: slice) -> None:
         try:
-            factors = frame @ factorise("S", stack, part)[0]
+            factors = frame @ factorise("S", stack, part)
         except ValueError:
             if S.ndim != 3:
                 factorise("S", S)  # names the matrix by the caller's own indices
@@ -178,6 +178,7 @@ def _balancing_frame(total: np.ndarray) -> np.ndarray:
 def _chunks(count: int, n_atoms: int, n: int) -> list[slice]:
     entries = n * (n + 1) / 2
     work = 5000 + n_atoms * (entries**2 / 2 + n_atoms * entries + n_atoms**2 / 6)
-    size = np.clip(count / (4 * thread_count()), *(limit / work for limit in _CHUNK_WORK))
+    shortest, longest = (limit / work for limit in _CHUNK_WORK)
+    size = min(max(count / (4 * thread_count()), shortest), longest)
     size = WIDTH * int(np.ceil(size / WIDTH))
     return [slice(start, start + size) for start in range(0, count, size)]

@@ -8,9 +8,11 @@ X, Y → M X Mᵀ, M Y Mᵀ.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.spd.validation import as_matrices, check_same_side, factorise, symmetrised
+from sparsebook.compute import parallel_map
+from sparsebook.spd import factor_kernels as kernels
+from sparsebook.spd.validation import as_matrices, check_same_side, factorise, flattened, resolution
 
-Factors = tuple[np.ndarray, np.ndarray]
+_ENTRIES_AT_A_TIME = 2**17
 
 
 def logdet_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
@@ -23,64 +25,83 @@ def logdet_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     >>> print(logdet_divergence([[2.0]], [[1.0]]).round(4))  # 2 − log 2 − 1
     0.3069
     """
-    return _logdet(*_factor_both(X, Y))
+    return _measure(kernels.LOGDET, X, Y)
 
 
 def jeffreys_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     """The mean of the LogDet divergences both ways: ½ tr(X Y⁻¹ + Y X⁻¹) − n."""
-    x, y = _factor_both(X, Y)
-    return (_logdet(x, y) + _logdet(y, x)) / 2
+    return _measure(kernels.JEFFREYS, X, Y)
 
 
 def stein_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     """The Stein divergence log det((X + Y) / 2) − ½ log det(X Y). Its root is a metric."""
-    x, y = _factor_both(X, Y)
-    middle = np.linalg.cholesky(symmetrised(np.add(X, Y, dtype=float)) / 2)
-    return np.maximum(_log_det(middle) - (_log_det(x[0]) + _log_det(y[0])) / 2, 0)
+    return _measure(kernels.STEIN, X, Y)
 
 
 def geodesic_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     """The affine-invariant Riemannian distance ‖log(Y^(−½) X Y^(−½))‖, in the Frobenius norm."""
-    (factor, _), (_, inverse) = _factor_both(X, Y)
-    roots = np.linalg.svd(inverse @ factor, compute_uv=False)
-    return 2 * np.linalg.norm(np.log(roots), axis=-1)
+    return _measure(kernels.GEODESIC, X, Y)
 
 
 def log_euclidean_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     """The Frobenius norm of log X − log Y. It never exceeds the geodesic distance."""
-    x, y = _factor_both(X, Y)
-    return np.linalg.norm(_log_vectors(x[0]) - _log_vectors(y[0]), axis=-1)
+    first, second = _check_pair(X, Y)
+    return np.linalg.norm(_log_vectors("X", first) - _log_vectors("Y", second), axis=-1)
 
 
 def log_vectors(S: ArrayLike) -> np.ndarray:
     """Matrix logarithms as vectors of n(n+1)/2 entries, at log-Euclidean distances apart."""
-    return _log_vectors(factorise("S", as_matrices("S", S))[0])
+    return _log_vectors("S", as_matrices("S", S))
 
 
-def _factor_both(X: ArrayLike, Y: ArrayLike) -> tuple[Factors, Factors]:
+def measure_pairs(
+    measure: int, X: np.ndarray, Y: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """One of the kernels' measures of each X[row] and Y[column], counting through the stacks."""
+    first, second, n = flattened(X), flattened(Y), X.shape[-1]
+    values, resolutions = np.empty(rows.size), (resolution(X), resolution(Y))
+
+    def compare(part: slice) -> None:
+        pairs = np.array([rows.flat[part], columns.flat[part]])
+        memory = kernels.scratch(n)
+        kernels.compare_pairs(first, second, pairs, resolutions, measure, memory, values[part])
+
+    parallel_map(compare, _parts(len(values), n))
+    if np.isnan(values).any():  # one of these names the faulty matrix
+        factorise("X", X)
+        factorise("Y", Y)
+    return values.reshape(rows.shape)[()]
+
+
+def _measure(measure: int, X: ArrayLike, Y: ArrayLike) -> np.ndarray:
+    pair = _check_pair(X, Y)
+    indices = (np.arange(np.prod(S.shape[:-2], dtype=int)).reshape(S.shape[:-2]) for S in pair)
+    return measure_pairs(measure, *pair, *np.broadcast_arrays(*indices))
+
+
+def _check_pair(X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     first, second = as_matrices("X", X), as_matrices("Y", Y)
     check_same_side("X", first, "Y", second.shape[-1])
     try:
         np.broadcast_shapes(first.shape, second.shape)
     except ValueError:
         raise ValueError(
-            f"X {first.shape} and Y {second.shape} do not broadcast. For all pairs, pass X[:, None]."
+            f"X {first.shape} and Y {second.shape} do not broadcast. "
+            "For all pairs, pass X[:, None]."
         ) from None
-    return factorise("X", first), factorise("Y", second)
+    return first, second
 
 
-def _logdet(x: Factors, y: Factors) -> np.ndarray:
-    ratio = y[1] @ x[0]  # a triangular factor of X where Y is the identity
-    trace = np.einsum("...ij,...ij", ratio, ratio)
-    return np.maximum(trace - ratio.shape[-1] - (_log_det(x[0]) - _log_det(y[0])), 0)
+def _log_vectors(name: str, S: np.ndarray) -> np.ndarray:
+    factors, n = flattened(factorise(name, S)), S.shape[-1]
+    vectors = np.empty((len(factors), n * (n + 1) // 2))
+    parallel_map(
+        lambda part: kernels.logarithms(factors[part], kernels.scratch(n), vectors[part]),
+        _parts(len(factors), n),
+    )
+    return vectors.reshape(*S.shape[:-2], vectors.shape[1])
 
 
-def _log_det(factor: np.ndarray) -> np.ndarray:
-    return 2 * np.log(np.einsum("...ii->...i", factor)).sum(axis=-1)
-
-
-def _log_vectors(factor: np.ndarray) -> np.ndarray:
-    vectors, roots, _ = np.linalg.svd(factor)
-    logarithm = (vectors * (2 * np.log(roots))[..., None, :]) @ vectors.swapaxes(-1, -2)
-    rows, columns = np.triu_indices(factor.shape[-1])
-    return logarithm[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
+def _parts(count: int, n: int) -> list[slice]:
+    size = kernels.WIDTH * (1 + _ENTRIES_AT_A_TIME // (kernels.WIDTH * n * n))
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -81,7 +81,7 @@ def without_unit(S: ArrayLike, scale: float | None = None) -> tuple[np.ndarray, 
     Learning amplifies rounding errors, and a change of unit makes new ones. Rounding the
     Cholesky factors to 26 bits erases them, so the learner sees the same numbers in any unit.
     """
-    factors = factorise("S", as_matrices("S", S, stack=True))[0]
+    factors = factorise("S", as_matrices("S", S, stack=True))
     variances = np.einsum("jab,jab->ja", factors, factors)
     scale = float(np.median(variances.sum(axis=1))) if scale is None else scale
     # The offset keeps round numbers, which are common, away from a change of grid.

@@ -21,6 +21,7 @@ from sparsebook.spd.lane_algebra import (
     inner,
     invert,
     invert_factor,
+    log_det,
     multiply,
     solve,
     step,
@@ -32,7 +33,6 @@ from sparsebook.spd.lanes import (
     allocate,
     as_lanes,
     least,
-    log,
     most,
     splat,
     sqrt,
@@ -232,17 +232,6 @@ def _start(B: LaneArray, M: Any, V: Any, packed: LaneArray, K: int, n: int) -> N
 
 
 @step
-def _log_det(X: LaneArray, n: int) -> Lanes:
-    """log det X, from its factor by `cholesky`."""
-    total, product = splat(0.0), splat(1.0)
-    for a in range(n):
-        product *= X[a, a]
-        if a & 7 == 7 or a == n - 1:  # logarithms are slow, and longer products could overflow
-            total, product = total - 2.0 * log(product), splat(1.0)
-    return total
-
-
-@step
 def _certify(
     B: LaneArray, M: Any, V: Any, packed: LaneArray, K: int, n: int
 ) -> tuple[Lanes, Lanes]:
@@ -252,7 +241,7 @@ def _certify(
     combine(M[_R], M[_I], splat(-1.0), M[_Z], n)
     combine(M[_U], M[_I], splat(-1.0), M[_Z], n)
     cholesky(M[_Y], n)
-    log_det = _log_det(M[_Y], n)
+    volume = log_det(M[_Y], n)
     invert(M[_Y], n)
     feasible = cholesky(M[_U], n)
     invert(M[_U], n)
@@ -264,7 +253,7 @@ def _certify(
         total += V[_X, i]
         excess = most(V[_ON_Y, i] / (1.0 + V[_ON_W, i]), excess)
     gap = total - n + inner(M[_W], M[_I], n) + n * (excess - 1.0)
-    return total - log_det - n, where(feasible, gap, np.inf)
+    return total - volume - n, where(feasible, gap, np.inf)
 
 
 @step
@@ -435,7 +424,7 @@ def _finish(
     _mix(M[_Z], B, V[_BEST], K, n)
     divergence = inner(M[_Z], M[_I], n) - n
     cholesky(M[_Z], n)
-    divergence = most(divergence - _log_det(M[_Z], n), 0.0)
+    divergence = most(divergence - log_det(M[_Z], n), 0.0)
     objective = divergence
     for i in range(K):
         V[_BEST, i] /= V[_COST, i]

@@ -1,11 +1,11 @@
 """Dense linear algebra on eight small matrices at once (see `lanes`).
 
 Nothing here allocates. Sizes are arguments because arrays are padded to whole blocks.
-The solver's cached kernels do not notice edits to this file: delete ``__pycache__`` after one.
+Cached kernels that call these do not notice edits to this file: delete ``__pycache__`` after one.
 """
 
 from sparsebook.compute import kernel
-from sparsebook.spd.lanes import LaneArray, Lanes, most, splat, sqrt
+from sparsebook.spd.lanes import LaneArray, Lanes, log, most, splat, sqrt
 
 BLOCK = 4
 
@@ -70,6 +70,17 @@ def cholesky(A: LaneArray, n: int) -> Lanes:
                 entry -= A[i, k] * A[j, k]
             A[i, j] = entry * reciprocal
     return definite
+
+
+@step
+def log_det(X: LaneArray, n: int) -> Lanes:
+    """log det X, from its factor by `cholesky`."""
+    total, product = splat(0.0), splat(1.0)
+    for a in range(n):
+        product *= X[a, a]
+        if a & 7 == 7 or a == n - 1:  # logarithms are slow, and longer products could overflow
+            total, product = total - 2.0 * log(product), splat(1.0)
+    return total
 
 
 @step

@@ -48,8 +48,7 @@ def allocate(*shape: int) -> np.ndarray:
     return memory[start : start - WIDTH].reshape(*shape, WIDTH)
 
 
-@intrinsic
-def as_lanes(_: Any, array: Any) -> Any:
+def _as_lanes(_: Any, array: Any) -> Any:
     """View an array from `allocate` as an array of lanes, without its last axis."""
     view_type = types.Array(_lanes, array.ndim - 1, "C")
 
@@ -69,6 +68,9 @@ def as_lanes(_: Any, array: Any) -> Any:
     return view_type(array), generate
 
 
+as_lanes: Any = intrinsic(_as_lanes)
+
+
 def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
     """Make `function` work on lanes, and on plain numbers mixed with them."""
     is_operator = function.__module__ != __name__
@@ -80,7 +82,7 @@ def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
         pairs = zip(signature.args, values, strict=True)
         return emit(builder, *(_broadcast(context, builder, *pair) for pair in pairs))
 
-    typers = [
+    typers: list[Any] = [
         lambda a: result_type(a),
         lambda a, b: result_type(a, b),
         lambda a, b, c: result_type(a, b, c),

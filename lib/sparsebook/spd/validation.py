@@ -5,12 +5,10 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.compute import kernel
+from sparsebook.spd.factor_kernels import ASYMMETRY, factorise_stack, scratch
 
 MAX_SIDE = 256
 
-# Both are relative to the diagonal, so that each feature may have a unit of its own.
-_ASYMMETRY = 1e-5
 _SINGULARITY = 1e-14
 
 
@@ -56,23 +54,25 @@ def check_non_negative(name: str, value: object) -> None:
         raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")
 
 
-def factorise(
-    name: str, matrices: np.ndarray, part: slice = slice(None)
-) -> tuple[np.ndarray, np.ndarray]:
-    """Check that ``matrices[part]`` are positive definite; return Cholesky factors and inverses."""
+def flattened(matrices: np.ndarray) -> np.ndarray:
+    """The matrices as the kernels take them: one contiguous float64 stack."""
+    return np.require(matrices, float, ["C", "W"]).reshape(-1, *matrices.shape[-2:])
+
+
+def factorise(name: str, matrices: np.ndarray, part: slice = slice(None)) -> np.ndarray:
+    """Check that ``matrices[part]`` are positive definite, and return their Cholesky factors."""
     chosen = matrices[part]
-    flat = np.require(chosen, float, ["C", "W"]).reshape(-1, *chosen.shape[-2:])
-    factors, inverses = np.zeros_like(flat), np.zeros_like(flat)
-    fault = _factorise(flat, _resolution(matrices), factors, inverses)
+    flat, factors = flattened(chosen), np.zeros(chosen.shape)
+    fault = factorise_stack(flat, resolution(matrices), scratch(flat.shape[-1]), flattened(factors))
     if fault >= 0:
         label = _label(name, matrices, fault + (part.start or 0))
         _check_finite_and_symmetric(label, flat[fault])
-        _check_semidefinite(label, flat[fault], _resolution(matrices))
+        _check_semidefinite(label, flat[fault], _rounding(matrices))
         raise ValueError(
             f"{label} is singular. Likely cause: a constant or redundant feature, or fewer samples "
             "than features. Drop the feature or add a small ridge: S + 1e-6 * trace(S) * eye(n)."
         )
-    return factors.reshape(chosen.shape), inverses.reshape(chosen.shape)
+    return factors
 
 
 def check_covariances(name: str, matrices: ArrayLike) -> np.ndarray:
@@ -85,16 +85,13 @@ def check_covariances(name: str, matrices: ArrayLike) -> np.ndarray:
 def check_atoms(name: str, atoms: ArrayLike) -> np.ndarray:
     """As `check_covariances`, but the atoms may be singular as long as their sum is not."""
     array = as_matrices(name, atoms, stack=True)
-    flat, ridge = array.astype(float), np.sqrt(_resolution(array))
-    # The ridge lets the compiled check pass singular atoms; the suspects get a closer look.
-    ridged = flat + ridge * flat * np.eye(flat.shape[-1]) if np.isfinite(flat).all() else flat
-    if (
-        _factorise(np.ascontiguousarray(ridged), 0.0, np.zeros(flat.shape), np.zeros(flat.shape))
-        >= 0
-    ):
+    flat = flattened(array)
+    # A ridge lets the compiled check pass singular atoms. Any suspect gets a closer look.
+    ridged = flat * (1 + _rounding(array) * np.eye(flat.shape[-1]))
+    if factorise_stack(ridged, 0.0, scratch(flat.shape[-1]), np.empty_like(flat)) >= 0:
         for index, atom in enumerate(flat):
             _check_finite_and_symmetric(f"{name}[{index}]", atom)
-            _check_semidefinite(f"{name}[{index}]", atom, _resolution(array))
+            _check_semidefinite(f"{name}[{index}]", atom, _rounding(array))
     clean = symmetrised(flat)
     try:
         factorise(name, unit_trace(clean[clean.any(axis=(1, 2))]).sum(axis=0))
@@ -116,9 +113,14 @@ def unit_trace(matrices: np.ndarray) -> np.ndarray:
     return matrices / np.einsum("...ii", matrices)[..., None, None]
 
 
-def _resolution(array: np.ndarray) -> float:
+def resolution(array: np.ndarray) -> float:
     """The smallest eigenvalue of a correlation matrix that this dtype can tell from zero."""
     return max(_SINGULARITY, float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else 0)
+
+
+def _rounding(array: np.ndarray) -> float:
+    """How far below zero rounding may push an eigenvalue of a correlation matrix."""
+    return max(1e-7, 100 * resolution(array))
 
 
 def _label(name: str, matrices: np.ndarray, flat_index: int) -> str:
@@ -133,47 +135,19 @@ def _check_finite_and_symmetric(label: str, matrix: np.ndarray) -> None:
             "behind it. Fill or drop them before computing the covariance."
         )
     scale = np.sqrt(np.abs(matrix.diagonal()))
-    if (np.abs(matrix - matrix.T) > _ASYMMETRY * np.outer(scale, scale)).any():
+    if (np.abs(matrix - matrix.T) > ASYMMETRY * np.outer(scale, scale)).any():
         raise ValueError(
             f"{label} is not symmetric. Likely cause: it is not a covariance, or the axes are in "
             "another order than (..., n, n). If the difference is noise, pass (S + S.T) / 2."
         )
 
 
-def _check_semidefinite(label: str, matrix: np.ndarray, resolution: float) -> None:
+def _check_semidefinite(label: str, matrix: np.ndarray, rounding: float) -> None:
     scale = np.sqrt(np.abs(matrix.diagonal()))
     scale[scale == 0] = 1
-    if np.linalg.eigvalsh(matrix / np.outer(scale, scale))[0] < -np.sqrt(resolution):
+    if np.linalg.eigvalsh(matrix / np.outer(scale, scale))[0] < -rounding:
         raise ValueError(
             f"{label} is indefinite: it has a negative eigenvalue, so it is not a covariance. "
             "Likely cause: entries estimated separately, or rounded. Recompute it from complete "
             "samples, or raise its eigenvalues to a small positive floor."
         )
-
-
-@kernel
-def _factorise(S: np.ndarray, resolution: float, L: np.ndarray, inverse: np.ndarray) -> int:
-    """Overwrite the lower triangles of L and `inverse`. Return the first faulty index, or -1."""
-    for index in range(S.shape[0]):
-        # The trace of the inverse correlation matrix reveals a singularity that pivots can hide.
-        inverse_trace = 0.0
-        for i in range(S.shape[1]):
-            for j in range(i + 1):
-                lower, upper = S[index, i, j], S[index, j, i]
-                skew = lower - upper
-                if not (skew / S[index, i, i]) * (skew / S[index, j, j]) <= _ASYMMETRY**2:
-                    return index
-                entry = 0.5 * (lower + upper)
-                for k in range(j):
-                    entry -= L[index, i, k] * L[index, j, k]
-                L[index, i, j] = entry * inverse[index, j, j] if j < i else np.sqrt(entry)
-            inverse[index, i, i] = 1.0 / L[index, i, i]
-            for k in range(i):
-                share = L[index, i, k] * inverse[index, i, i]
-                for j in range(k + 1):
-                    inverse[index, i, j] -= share * inverse[index, k, j]
-            for j in range(i + 1):
-                inverse_trace += inverse[index, i, j] ** 2 * S[index, j, j]
-        if not inverse_trace * resolution < 1.0:
-            return index
-    return -1

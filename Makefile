@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: lab test book setup check lint browser bench pairs
+
+lab: $(READY)
+	$(BIN)/sparsebook lab
+
+test: $(READY)
+	$(BIN)/pytest -n 2 --dist loadscope --doctest-modules --nbval-lax lib tests notebooks/*.ipynb
+
+book: $(READY)
+	$(BIN)/sparsebook build
+
+setup: $(READY)
+
+check: lint book browser
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --exclude '*.ipynb' --exclude '*.md' .
+	$(BIN)/mypy
+
+# Needs the built site, and Chromium on the PATH or in $CHROMIUM.
+browser: $(READY)
+	$(BIN)/pytest -m 'browser or install' tests
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks
+
+pairs: $(READY)
+	$(BIN)/ruff format notebooks/*.py
+	$(BIN)/sparsebook pair notebooks/*.py
+
+$(READY): pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable '.[dev]'
+	touch $@

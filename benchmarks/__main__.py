@@ -1,0 +1,79 @@
+"""``python -m benchmarks [NAME...] [--save]``: run the benchmarks, each in a process of its own."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from argparse import SUPPRESS, ArgumentParser
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.harness import Row
+
+PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
+NAMES = sorted(
+    path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
+)
+
+
+def quantity(value: float, unit: str) -> str:
+    if unit == "s" and value < 1:
+        value, unit = (value * 1e3, "ms") if value >= 1e-3 else (value * 1e6, "µs")
+    return f"{float(f'{value:.3g}'):g} {unit}"
+
+
+def line(row: Row) -> str:
+    peer = ratio = target = ""
+    if row.theirs is not None:
+        peer, ratio = (
+            f"{row.peer}: {quantity(row.theirs, row.unit)}",
+            quantity(row.theirs / row.ours, "×"),
+        )
+    if row.target is not None:
+        met = row.ours <= row.target if row.theirs is None else row.theirs / row.ours >= row.target
+        target = quantity(row.target, row.unit if row.theirs is None else "×") + (
+            "" if met else ", **missed**"
+        )
+    return f"| {row.task} | {quantity(row.ours, row.unit)} | {peer} | {ratio} | {target} |"
+
+
+def print_section(name: str) -> None:
+    module = import_module(f"benchmarks.bench_{name}")
+    versions = ", ".join(f"{package} {version(package)}" for package in ("numpy", "numba"))
+    print(module.__doc__.strip(), end="\n\n")
+    print(f"Measured on {processor()}, {os.cpu_count()} cores; {versions}.\n")
+    print("| Task | sparsebook | Peer | Gain | Target |\n|---|---|---|---|---|")
+    for row in module.run():
+        print(line(row), flush=True)
+
+
+def processor() -> str:
+    details = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+    name = re.search(r"model name\s*: (.*)", details)
+    return (name[1] if name else platform.machine()) + " with AVX-512" * ("avx512f" in details)
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=NAMES, help=", ".join(NAMES))
+    parser.add_argument("--save", action="store_true", help=f"rewrite the sections of {PAGE.name}")
+    parser.add_argument("--child", action="store_true", help=SUPPRESS)
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        if arguments.child:
+            print_section(name)
+            continue
+        command = [sys.executable, "-m", "benchmarks", "--child", name]
+        one_blas_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+        section = subprocess.check_output(command, text=True, env=one_blas_thread)
+        print(section, flush=True)
+        if arguments.save:
+            before, _, after = re.split(f"<!-- {name} -->", PAGE.read_text(encoding="utf-8"))
+            PAGE.write_text(
+                f"{before}<!-- {name} -->\n\n{section}\n<!-- {name} -->{after}", "utf-8"
+            )
+
+
+main()

@@ -1,0 +1,154 @@
+"""Times are on one thread unless stated.
+
+Coding times are per matrix, for a whole `sparse_code` call on a batch from the generator of §3.1,
+checks included. The peers' times are the solvers' own medians, without CVXPY's overhead, and
+Clarabel's objectives must agree with ours. Memory is the traced peak beyond input and output.
+"""
+
+import tracemalloc
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from timeit import timeit
+
+import numpy as np
+from benchmarks.harness import Row, best_time
+from pyriemann.classification import KNearestNeighbor
+from pyriemann.geometry import distance
+from skimage import data
+
+from sparsebook import spd
+from sparsebook.compute import limit_threads
+from sparsebook.datasets.faces import bundled_faces
+from sparsebook.datasets.textures import bundled_textures
+from sparsebook.experiments.spd.textures import labelled
+from sparsebook.spd.reference import maxdet_problem
+
+
+def run() -> Iterator[Row]:
+    warnings.filterwarnings("ignore", "Solution may be inaccurate")
+    with limit_threads(1):
+        yield from coding()
+        yield from divergences()
+        yield from learning()
+    yield from large_batches()
+
+
+def problem(n: int, K: int, N: int) -> tuple[np.ndarray, np.ndarray]:
+    atoms = spd.random_atoms(K, n, rng=K)
+    return spd.random_mixtures(atoms, N, rng=n), atoms
+
+
+def coding() -> Iterator[Row]:
+    sizes = [
+        (2, 3, None),
+        (5, 5, 50),
+        (5, 15, 50),
+        (5, 30, 50),
+        (5, 200, None),
+        (8, 16, 50),
+        (12, 24, 50),
+        (19, 38, 100),
+        (30, 60, None),
+    ]
+    for n, K, target in sizes:
+        S, atoms = problem(n, K, 2000 if n * K <= 150 else 200 if n < 30 else 32)
+        ours = best_time(partial(spd.sparse_code, S, atoms), budget=0.3) / len(S)
+        objectives = spd.sparse_code(S, atoms).objective[: 20 if n < 19 else 5 if n < 30 else 2]
+        for solver in ("Clarabel", "SCS") if K in (15, 38) else ("Clarabel",):
+            times = []
+            for matrix, objective in zip(S, objectives, strict=False):
+                peer = maxdet_problem(matrix, atoms)
+                value = peer.solve(
+                    solver.upper(), **({} if solver == "SCS" else {"max_threads": 1})
+                )
+                assert solver == "SCS" or abs(value - objective) < 1e-6 * max(1, objective)
+                times.append(peer.solver_stats.solve_time)
+            yield Row(
+                f"`sparse_code`, n = {n}, K = {K}",
+                ours,
+                solver,
+                np.median(times),
+                2 if solver == "SCS" else target,
+            )
+
+
+def large_batches() -> Iterator[Row]:
+    S, atoms = problem(5, 15, 50_000)
+    code = partial(spd.sparse_code, S, atoms)
+    with limit_threads(1):
+        serial = best_time(code)
+    with limit_threads(2):
+        yield Row(
+            "`sparse_code`, 50,000 matrices, two threads",
+            best_time(code),
+            "one thread",
+            serial,
+            1.7,
+        )
+    S = np.tile(S, (20, 1, 1))
+    tracemalloc.start()
+    result = spd.sparse_code(S, atoms)
+    peak = tracemalloc.get_traced_memory()[1] - sum(array.nbytes for array in vars(result).values())
+    tracemalloc.stop()
+    yield Row("`sparse_code`, a million 5×5 matrices, memory", peak / 1e6, target=200, unit="MB")
+
+
+def divergences() -> Iterator[Row]:
+    peers = {
+        spd.logdet_divergence: distance.distance_kullback,
+        spd.jeffreys_divergence: distance.distance_kullback_sym,
+        spd.stein_divergence: distance.distance_logdet,
+        spd.geodesic_distance: distance.distance_riemann,
+        spd.log_euclidean_distance: distance.distance_logeuclid,
+    }
+    for n, N in ((5, 10_000), (19, 1000)):
+        X, Y = (spd.random_atoms(N, n, degrees=2 * n, rng=seed) for seed in (0, 1))
+        for ours, theirs in peers.items():
+            mine, peer = (best_time(partial(f, X, Y), budget=0.2) for f in (ours, theirs))
+            yield Row(f"`{ours.__name__}`, {N:,} pairs, n = {n}", mine, "pyRiemann", peer, 2)
+
+
+def learning() -> Iterator[Row]:
+    grids = [spd.texture_covariances(photo) for photo in bundled_textures().values()]
+    (S, y), test = labelled([grid[:15, :15] for grid in grids]), labelled([g[-1] for g in grids])[0]
+    ours, theirs = (
+        best_time(lambda m=m: m.fit(S, y).predict(test))
+        for m in (spd.GeodesicNeighbours(), KNearestNeighbor())
+    )
+    yield Row(f"`GeodesicNeighbours`, {len(test)} against {len(S)}", ours, "pyRiemann", theirs, 2)
+    yield Row(
+        "`DictionaryClassifier.fit`, 3 × 225 textures",
+        best_time(partial(spd.DictionaryClassifier().fit, S, y)),
+    )
+    for name, image in (("512×512", data.grass()), ("2048×2048", np.tile(data.grass(), (4, 4)))):
+        yield Row(
+            f"`texture_covariances`, {name}", best_time(partial(spd.texture_covariances, image))
+        )
+    detector = spd.FaceDetector.load()
+    yield Row(
+        "`FaceDetector.detect`, 512×512",
+        best_time(partial(detector.detect, data.astronaut()), repeats=1),
+    )
+
+    # 763 descriptors of real faces: the bundled hundred, enlarged and shifted.
+    enlarged = [np.kron(face, np.ones((3, 3))) for face in bundled_faces()]
+    faces = np.reshape([spd.face_covariances(face, step=7) for face in enlarged], (-1, 19, 19))[
+        :763
+    ]
+    for update in ("parallel_sum", "joint"):
+        for name, samples, K, target in (("texture", S[y == 1], 5, 0.3), ("face", faces, 38, 60)):
+            fit = partial(
+                spd.DictionaryLearning(K, update=update, random_state=0, progress=False).fit,
+                samples,
+            )
+            seconds = best_time(fit) if name == "texture" else once(fit)
+            yield Row(
+                f"`DictionaryLearning`, {update}, {name}: N = {len(samples)}, K = {K}",
+                seconds,
+                target=target,
+            )
+
+
+def once(function: Callable[[], object]) -> float:
+    return timeit(function, number=1)

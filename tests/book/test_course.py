@@ -1,0 +1,62 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from sparsebook.cli import main
+from sparsebook.storage import course_folder
+
+
+def test_a_second_copy_restores_what_is_missing_and_keeps_what_changed(tmp_path, capsys):
+    assert main(["copy", str(tmp_path), "--student"]) == 0
+    mine, lost = sorted(tmp_path.glob("notebooks/0*.ipynb"))[:2]
+    assert ".confirm(" not in mine.read_text(encoding="utf-8")
+    mine.write_text("my work")
+    mine.with_suffix(".py").unlink()
+    lost.unlink()
+    main(["copy", str(tmp_path), "--student"])
+    assert mine.read_text() == "my work" and not mine.with_suffix(".py").exists()
+    assert lost.exists() and mine.name in capsys.readouterr().out
+
+
+def test_build_refuses_to_replace_a_folder_of_other_files(tmp_path, capsys):
+    (tmp_path / "thesis.tex").touch()
+    assert main(["build", "--output", str(tmp_path)]) == 1
+    assert (tmp_path / "thesis.tex").exists() and "other files" in capsys.readouterr().err
+
+
+def test_a_missing_data_set_says_where_to_get_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.delenv("SPARSEBOOK_DATA", raising=False)
+    assert main(["reproduce", "spd-table1", "--output", str(tmp_path)]) == 1
+    assert "Get it from" in capsys.readouterr().err
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_install_outside_the_checkout_copies_builds_and_serves_the_course(tmp_path, origin):
+    def run(*command, cwd=tmp_path):
+        done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    # The package goes first on the path; its dependencies come from this environment.
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    pip, requirement = (sys.executable, "-m", "pip"), f"git+{course_folder().as_uri()}"
+    if origin == "wheel":
+        run(*pip, "wheel", "--no-deps", course_folder())
+        requirement = next(tmp_path.glob("*.whl"))
+    run(*pip, "install", "--no-deps", "--target", "site", requirement)
+    where = run(
+        sys.executable, "-c", "from sparsebook.storage import *; print(data_path('models'))"
+    )
+    assert where.startswith(str(tmp_path)) and os.listdir(where.strip())
+
+    command = tmp_path / "site/bin/sparsebook"
+    run(command, "copy", "course", "--student")
+    run(command, "build", "--only", "03", cwd=tmp_path / "course")
+    assert "sb-controls" in next(tmp_path.glob("course/_build/html/notebooks/03*")).read_text(
+        "utf-8"
+    )
+    assert "/lab/tree/notebooks/01" in run(command, "lab", "--", "--show-config")
+    assert (tmp_path / "sparsebook-course/book.yml").exists()

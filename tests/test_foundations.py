@@ -1,0 +1,104 @@
+"""Threads, stored files, images, and the rules on who imports whom."""
+
+import ast
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import sparsebook
+from sparsebook import compute, storage
+from sparsebook.images import as_grey, read_image
+
+FOUNDATIONS = {"compute", "images", "progress", "storage"}
+BUILDS_ON = {"spd": set(), "doa": set(), "pyramid": set(), "detection": {"pyramid"}}
+PICTURE = np.random.default_rng(0).integers(256, size=(6, 9, 3), dtype=np.uint8)
+
+
+@pytest.mark.parametrize("part", BUILDS_ON)
+def test_the_four_libraries_import_only_what_lies_beneath_them(part):
+    imported = set()
+    for file in (Path(sparsebook.__file__).parent / part).glob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names = [(prefix + alias.name).split(".") for alias in node.names]
+                imported |= {name[1] for name in names if name[0] == "sparsebook"}
+    assert part in imported and imported <= FOUNDATIONS | BUILDS_ON[part] | {part}
+
+
+def test_the_four_libraries_load_no_plotting_widgets_or_cvxpy():
+    script = f"import sys; from sparsebook import {', '.join(BUILDS_ON)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "numba" in loaded and not {"matplotlib", "ipywidgets", "cvxpy"} & set(loaded)
+
+
+def test_parallel_map_keeps_order_nests_and_stops_at_an_error():
+    nested = compute.parallel_map(lambda k: sum(compute.parallel_map(abs, range(k))), range(30))
+    assert nested == [k * (k - 1) // 2 for k in range(30)]
+    started = []
+
+    def fail_early(item):
+        started.append(item)
+        time.sleep(0.001)
+        return 1 / (item - 3)
+
+    with pytest.raises(ZeroDivisionError):
+        compute.parallel_map(fail_early, range(5000))
+    assert len(started) < 5000
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    storage.save_json(tmp_path / "r.json", "result", {"a": np.arange(2)})
+    with pytest.raises(KeyboardInterrupt), storage.atomic_write(tmp_path / "r.json") as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert storage.load_json(tmp_path / "r.json", "result") == {"a": [0, 1]}
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_truncated_foreign_and_newer_files_get_clear_errors(tmp_path, monkeypatch):
+    path = tmp_path / "model.npz"
+    storage.save_arrays(path, "detector", {"w": np.arange(99)}, {})
+    with pytest.raises(ValueError, match="holds a detector, not a dictionary"):
+        storage.load_arrays(path, "dictionary")
+    with monkeypatch.context() as older:
+        older.setattr(storage, "FORMAT_VERSION", 0)
+        with pytest.raises(ValueError, match="Upgrade"):
+            storage.load_arrays(path, "detector")
+    whole = path.read_bytes()
+    for length in (0, 10, len(whole) // 2, len(whole) - 1):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="truncated"):
+            storage.load_arrays(path, "detector")
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "CMYK", "P", "L", "LA", "1"])
+def test_every_colour_mode_reads_as_rgb(tmp_path, mode):
+    stored = Image.fromarray(PICTURE).convert(mode)
+    stored.save(tmp_path / "a.tiff")
+    assert_array_equal(read_image(tmp_path / "a.tiff"), stored.convert("RGB"))
+
+
+def test_deep_rotated_and_transparent_files_read_as_a_viewer_shows_them(tmp_path):
+    Image.fromarray(PICTURE[..., 0] * np.uint16(257)).save(tmp_path / "deep.png")
+    assert_allclose(as_grey(read_image(tmp_path / "deep.png")), PICTURE[..., 0] / 255)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(PICTURE)).save(tmp_path / "turned.png", exif=exif)
+    assert_array_equal(read_image(tmp_path / "turned.png"), PICTURE)
+    Image.new("RGBA", (2, 2)).save(tmp_path / "clear.png")
+    assert (read_image(tmp_path / "clear.png") == 255).all()
+
+
+def test_unreadable_and_oversized_pictures_are_refused(tmp_path):
+    (tmp_path / "a.png").write_text("not a picture")
+    with pytest.raises(ValueError, match="Cannot read"):
+        read_image(tmp_path / "a.png")
+    with pytest.raises(ValueError, match="megapixels"):
+        as_grey(np.broadcast_to(0.0, (9000, 9000)))
