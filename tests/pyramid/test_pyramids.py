@@ -97,6 +97,15 @@ def test_fast_levels_are_close_to_exact_ones(features, tolerance):
         assert np.linalg.norm(ours - true) < tolerance * np.linalg.norm(true)
 
 
+def test_late_normalisation_keeps_the_contrast_that_resizing_hog_loses():
+    def contrast(features):
+        fast, exact = (feature_pyramid(PHOTO, fast=f, features=features) for f in (True, False))
+        return fast.levels[3][..., :27].std() / exact.levels[3][..., :27].std()
+
+    assert contrast("fhog") < 0.93
+    assert contrast("fhog_late") == pytest.approx(1, abs=0.04)
+
+
 def test_padding_repeats_colours_and_zeroes_the_rest():
     plain, padded = (feature_pyramid(PHOTO, padding=p).levels[5] for p in ((0, 0), (4, 3)))
     widths = ((4, 4), (3, 3), (0, 0))

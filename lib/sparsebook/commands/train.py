@@ -19,7 +19,9 @@ def register(commands: Any) -> None:
         metavar="FILE",
         help="a new file; default: detector.npz",
     )
-    parser.add_argument("--method", default="acf", help="acf (default), acf+, icf, dpm, hog, haar")
+    parser.add_argument(
+        "--method", default="acf", help="acf (default), contrast, icf, dpm, hog, haar"
+    )
     parser.add_argument("--label", help="the class to learn, if the boxes have several")
     parser.add_argument(
         "--exhaustive",

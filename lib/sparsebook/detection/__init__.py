@@ -5,6 +5,8 @@ from sparsebook.detection.boxes import Detections, overlaps, suppress, with_aspe
 from sparsebook.detection.cascade import Cascade
 from sparsebook.detection.detector import SHIPPED, Detector, load
 from sparsebook.detection.evaluation import Evaluation, evaluate
+from sparsebook.detection.linear import LinearSVM, Template
+from sparsebook.detection.parts import LatentSVM, PartModel
 from sparsebook.detection.recipes import RECIPES, Recipe
 from sparsebook.detection.training import train
 from sparsebook.detection.window import Window
@@ -17,7 +19,11 @@ __all__ = [
     "Detections",
     "Detector",
     "Evaluation",
+    "LatentSVM",
+    "LinearSVM",
+    "PartModel",
     "Recipe",
+    "Template",
     "Window",
     "evaluate",
     "load",

@@ -18,6 +18,7 @@ from sparsebook.images import as_rgb, full_scale, read_image
 from sparsebook.progress import progress_bar
 
 _MINED_PER_IMAGE = 25
+_SEEN_PER_MINED = 200
 _ENOUGH_OBJECTS = 800
 
 
@@ -73,6 +74,8 @@ class Examples:
         def mine(view: int) -> np.ndarray:
             image = self._view(view)
             found = detector.scan(self.window.pyramid(image))
+            # An early detector may accept a large part of all windows.
+            found = found[np.argsort(-found.scores, kind="stable")[: _SEEN_PER_MINED * limit]]
             found = detector.suppress(found[self._is_background(view, found.boxes)])[:limit]
             return np.column_stack([_places(view, found.boxes), found.scores])
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from sparsebook.detection.boosting import Boosting
+from sparsebook.detection.features import cell_contrasts, haar_features, rectangles
 from sparsebook.detection.linear import LinearSVM
 from sparsebook.detection.parts import LatentSVM
 
@@ -40,4 +41,26 @@ class Recipe:
     overlap: float = 0.65
 
 
-RECIPES = {"acf": Recipe()}
+RECIPES = {
+    "contrast": Recipe(
+        Boosting((64, 256, 512, 1024), 3, cell_contrasts, 1 / 32, rate=0.4, final_lift=0.01),
+        n_mined=10000,
+        n_kept=20000,
+        n_views=3,
+        approximate=True,
+        near_miss=0.3,
+    ),
+    "acf": Recipe(),
+    "icf": Recipe(Boosting(pool=rectangles, sampled=1 / 32), approximate=True, near_miss=0.3),
+    "dpm": Recipe(
+        LatentSVM(),
+        "fhog_late",
+        finer_octaves=1,
+        n_random=3000,
+        n_mined=3000,
+        n_kept=6000,
+        near_miss=0.3,
+    ),
+    "hog": Recipe(LinearSVM(), "fhog_late"),
+    "haar": Recipe(Boosting(pool=haar_features, final_lift=0.005), "intensity"),
+}

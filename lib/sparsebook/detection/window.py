@@ -45,7 +45,8 @@ class Window:
     def shape(self) -> tuple[int, ...]:
         """Rows, columns and channels."""
         blank = np.zeros((self.cell, self.cell, 3), np.uint8)
-        return (*self.cells, np.atleast_3d(CHANNEL_TYPES[self.features].function(blank)).shape[2])
+        level = feature_pyramid(blank, features=self.features, min_size=(self.cell,) * 2).levels[0]
+        return (*self.cells, level.shape[2])
 
     @property
     def aspect(self) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from sparsebook.compute import parallel_map, thread_count
 from sparsebook.images import as_grey, as_rgb, full_scale
 from sparsebook.pyramid import kernels
-from sparsebook.pyramid.hog import fhog
+from sparsebook.pyramid.hog import fhog, normalise, votes
 from sparsebook.pyramid.planes import resize, resize_planes, to_planes
 
 CHANNEL_NAMES = ("L", "U", "V", "magnitude", "0°", "30°", "60°", "90°", "120°", "150°")
@@ -68,6 +69,11 @@ class ChannelType:
         Whether each level is blurred with [1 2 1]/4 at the end.
     n_colours
         How many leading channels repeat their border into the padding. The rest get zeros.
+    samples_per_cell
+        If above 1, `function` returns a map that much finer along each side, and a pyramid
+        averages it into cells. Approximated levels then come out as sharp as exact ones.
+    finish
+        Applied to every level last of all, for a step that does not survive resizing.
     """
 
     function: Callable[[np.ndarray], np.ndarray]
@@ -75,6 +81,8 @@ class ChannelType:
     exponents: float | Sequence[float] | None = None
     blur: bool = False
     n_colours: int = 0
+    samples_per_cell: int = 1
+    finish: Callable[[np.ndarray], np.ndarray] | None = None
 
     def prepare(self, rgb: np.ndarray, shape: Shape) -> np.ndarray:
         """The planes that get resized: the image, cut or extended to `shape` cells."""
@@ -94,7 +102,7 @@ class ChannelType:
     ) -> tuple[np.ndarray, np.ndarray]:
         """`compute` for what `prepare` returned, at any size."""
         cells = to_planes(self.function(planes.transpose(0, 2, 1)))
-        expected = (len(planes) // self.cell, planes.shape[2] // self.cell)
+        expected = tuple(side // self.cell * self.samples_per_cell for side in planes.shape[::2])
         if cells.shape[::2] != expected:
             raise ValueError(
                 f"The channel function turned {planes.shape[::2]} pixels into {cells.shape[::2]} "
@@ -161,6 +169,10 @@ CHANNEL_TYPES: dict[str, ChannelType] = {
     "intensity": ChannelType(_intensity, cell=4, exponents=0.0, n_colours=1),
     "gradient": ChannelType(gradient_magnitude, exponents=0.406),
     "fhog": ChannelType(fhog, cell=8, exponents=0.078),
+    # HOG that is normalised after the approximation, not before it. Chapter 19 says why.
+    "fhog_late": ChannelType(
+        partial(votes, cell=4), cell=8, exponents=0.0, samples_per_cell=2, finish=normalise
+    ),
 }
 
 Features = str | ChannelType | Callable[[np.ndarray], np.ndarray]

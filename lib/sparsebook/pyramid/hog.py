@@ -22,16 +22,25 @@ def fhog(image: ArrayLike, *, cell: int = 8) -> np.ndarray:
     >>> fhog(np.zeros((48, 64))).shape
     (6, 8, 31)
     """
+    return normalise(votes(image, cell=cell))
+
+
+def votes(image: ArrayLike, *, cell: int) -> np.ndarray:
+    """The first half of `fhog`: each cell's total gradient in 18 directions."""
     if cell < 1:
         raise ValueError(f"cell is {cell}; expected at least 1 pixel.")
     rgb = as_rgb(image)
-    rows, columns = rgb.shape[0] // cell, rgb.shape[1] // cell
-    features = np.zeros((rows, 31, columns), f32)
+    totals = np.zeros((rgb.shape[0] // cell + 2, 18, rgb.shape[1] // cell + 2), f32)
+    planes = np.require(rgb.transpose(0, 2, 1), f32, ("C", "W"))
+    _vote(planes, f32(255 / full_scale(rgb)), cell, totals)
+    return totals[1:-1, :, 1:-1].transpose(0, 2, 1)
+
+
+def normalise(totals: np.ndarray) -> np.ndarray:
+    """The second half of `fhog`: from `votes` to the 31 features."""
+    features = np.zeros((len(totals), 31, totals.shape[1]), f32)
     if features.size:
-        planes = np.require(rgb.transpose(0, 2, 1), f32, ("C", "W"))
-        votes = np.zeros((rows + 2, 18, columns + 2), f32)
-        _vote(planes, f32(255 / full_scale(rgb)), cell, votes)
-        _normalise(votes, features)
+        _normalise(np.ascontiguousarray(totals.transpose(0, 2, 1)), features)
     return features.transpose(0, 2, 1)
 
 
@@ -78,14 +87,14 @@ def _normalise(votes: np.ndarray, features: np.ndarray) -> None:
     rows, _, columns = features.shape
     energy = np.zeros((rows + 2, columns + 2), f32)
     for y in range(rows + 2):
-        row = votes[min(max(y, 1), rows)]
+        row = votes[min(max(y - 1, 0), rows - 1)]
         for k in range(9):
             for x in range(columns):
-                energy[y, x + 1] += (row[k, x + 1] + row[k + 9, x + 1]) ** 2
+                energy[y, x + 1] += (row[k, x] + row[k + 9, x]) ** 2
         energy[y, 0], energy[y, columns + 1] = energy[y, 1], energy[y, columns]
     scale = np.empty(columns, f32)
     for y in range(rows):
-        row, out = votes[y + 1], features[y]
+        row, out = votes[y], features[y]
         for block in range(4):
             upper = energy[y + block // 2, block % 2 :]
             lower = energy[y + block // 2 + 1, block % 2 :]
@@ -94,10 +103,10 @@ def _normalise(votes: np.ndarray, features: np.ndarray) -> None:
                 scale[x] = f32(1) / np.sqrt(total + f32(1e-4))
             for k in range(18):
                 for x in range(columns):
-                    clipped = min(row[k, x + 1] * scale[x], f32(0.2))
+                    clipped = min(row[k, x] * scale[x], f32(0.2))
                     out[k, x] += f32(0.5) * clipped
                     out[27 + block, x] += f32(0.2357) * clipped
             for k in range(9):
                 for x in range(columns):
-                    unsigned = (row[k, x + 1] + row[k + 9, x + 1]) * scale[x]
+                    unsigned = (row[k, x] + row[k + 9, x]) * scale[x]
                     out[18 + k, x] += f32(0.5) * min(unsigned, f32(0.2))

@@ -62,8 +62,8 @@ def feature_pyramid(
     Parameters
     ----------
     features
-        "acf", "fhog", "gradient", "intensity", a shift-invariant function from a float RGB image
-        to a per-pixel map, or a `ChannelType`.
+        A name in `CHANNEL_TYPES`, a shift-invariant function from a float RGB image to a
+        per-pixel map, or a `ChannelType`.
     upsample
         Octaves above scale 1.
     min_size
@@ -98,6 +98,7 @@ def feature_pyramid(
     gains[:] = plan.shrinkage[:, None] ** _exponents(exponents, computed, plan.scales)
     top, left = padding
     levels = allocate([(h + 2 * top, n_channels, w + 2 * left) for h, w in plan.shapes])
+    maps = [level.transpose(0, 2, 1) for level in levels]
     options = (kind.blur, int(top), int(left), kind.n_colours)
     ready = [[i] for i, source in enumerate(plan.sources) if source in computed]
     late = [i for i, source in enumerate(plan.sources) if source not in computed]
@@ -107,9 +108,10 @@ def feature_pyramid(
             deque(remaining, maxlen=0)
         for i in indices:
             kernels.resample(computed[plan.sources[i]], levels[i], gains[i], *options)
+            if kind.finish:
+                maps[i] = kind.finish(maps[i])
 
     parallel_map(finish, [late, *ready])
-    maps = [level.transpose(0, 2, 1) for level in levels]
     return Pyramid(plan.scales.copy(), maps, plan.shrinkage == 1, plan.cell_sizes.copy())
 
 

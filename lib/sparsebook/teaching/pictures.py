@@ -21,7 +21,7 @@ DETECTOR_COLOURS = {
 def picture(axes: Axes, image: np.ndarray, title: str = "", **options: object) -> None:
     """Show an image or a map without ticks. The `options` go to ``imshow``."""
     extent = (0, image.shape[1], image.shape[0], 0)
-    axes.imshow(image, **{"extent": extent, **options})  # type: ignore[arg-type]
+    axes.imshow(image, **{"extent": extent, "interpolation_stage": "data", **options})  # type: ignore[arg-type]
     axes.set_title(title, fontsize=10)
     axes.set_axis_off()
     axes.set_autoscale_on(False)

@@ -21,6 +21,7 @@ ASPECT = 0.41
 FPPI = np.logspace(-2.5, 0.5, 49)
 OVERLAPS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
+_N_RESAMPLES = 40
 _CELLS = {"hog": (16, 8), "dpm": (15, 7)}  # the rest have 32×16 cells of 4 pixels
 
 
@@ -66,7 +67,14 @@ def summary(found: Sequence[Detections], truths: Sequence[np.ndarray]) -> dict[s
     """Headline figures and curves of pedestrian detections."""
     at_overlap = partial(detection.evaluate, found, truths, aspect=ASPECT)
     usual, others = at_overlap(), [at_overlap(overlap=overlap) for overlap in OVERLAPS]
+    # The same resamples for every detector, so that differences can be paired.
+    resamples = np.random.default_rng(0).integers(len(truths), size=(_N_RESAMPLES, len(truths)))
+    resampled = [
+        detection.evaluate([found[i] for i in some], [truths[i] for i in some], aspect=ASPECT)
+        for some in resamples
+    ]
     figures = {
+        "resampled_log_average_miss_rate": [e.log_average_miss_rate for e in resampled],
         "log_average_miss_rate": usual.log_average_miss_rate,
         "average_precision": usual.average_precision,
         "miss_rate": usual.miss_rate_at(FPPI),
@@ -85,16 +93,23 @@ def _score(detector: Detector, test: LabelledImages) -> dict[str, Any]:
     for name, (variant, fast) in variants.items():
         timed = partial(_timed, variant, fast)
         timed(read_image(test.files[0]))  # compile
-        found, *seconds = zip(*over_images(timed, test.files), strict=True)
-        pyramid, scan = (1000 * np.mean(seconds, axis=1)).round(2)
-        scores[name] = summary(found, test.boxes) | {"pyramid_cpu_ms": pyramid, "scan_cpu_ms": scan}
+        found, costs = zip(*over_images(timed, test.files), strict=True)
+        means = {key: round(np.mean([cost[key] for cost in costs]), 2) for key in costs[0]}
+        scores[name] = summary(found, test.boxes) | means
     return scores
 
 
-def _timed(detector: Detector, fast: bool, image: np.ndarray) -> tuple[Detections, float, float]:
-    """Detections, and the CPU seconds of the pyramid and of the rest."""
+def _timed(detector: Detector, fast: bool, image: np.ndarray) -> tuple[Detections, dict]:
+    """Detections, and what they cost."""
     started = time.thread_time()
     pyramid = detector.window.pyramid(image, fast=fast)
     built = time.thread_time()
     found = detector.suppress(detector.scan(pyramid))
-    return found, built - started, time.thread_time() - built
+    finished = time.thread_time()
+    roots = pyramid.levels[np.count_nonzero(pyramid.scales > 1) :]
+    places = np.subtract([level.shape[:2] for level in roots], detector.window.cells) + 1
+    return found, {
+        "pyramid_cpu_ms": 1000 * (built - started),
+        "scan_cpu_ms": 1000 * (finished - built),
+        "windows_per_image": places.clip(0).prod(axis=1).sum(),
+    }

@@ -55,11 +55,19 @@ def dpm_scales(output: Path) -> Record:
 
 
 def _with_mixed_pyramids(detector: Detector, image: np.ndarray) -> dict[str, Detections]:
-    """Detections when only some levels, or only one of their two uses, are approximated."""
-    fast, exact = (detector.window.pyramid(image, fast=choice) for choice in (True, False))
-    indices = np.arange(len(fast.levels))
-    real = indices[fast.exact]
-    offsets = indices - real[abs(indices[:, None] - real).argmin(axis=1)]
+    """Detections when only some levels, or only one of their two uses, are approximated.
+
+    The approximation is the survey's, of finished HOG. The detector's own comes last.
+    """
+    late, exact = (detector.window.pyramid(image, fast=choice) for choice in (True, False))
+    indices = np.arange(len(late.levels))
+    real = indices[late.exact]
+    sources = real[abs(indices[:, None] - real).argmin(axis=1)]
+    offsets, (top, left) = indices - sources, detector.window.padding
+    inner = [level[top : len(level) - top, left : level.shape[1] - left] for level in exact.levels]
+    gains = (exact.scales[sources] / exact.scales) ** pyramid.CHANNEL_TYPES["fhog"].exponents
+    guesses = [gains[i] * pyramid.resize(inner[sources[i]], inner[i].shape[:2]) for i in indices]
+    fast = replace(late, levels=[np.pad(x, ((top, top), (left, left), (0, 0))) for x in guesses])
 
     def hits(roots: pyramid.Pyramid, parts: pyramid.Pyramid) -> list[np.ndarray]:
         mixed = (replace(fast, levels=parts.levels[:i] + roots.levels[i:]) for i in indices)
@@ -81,4 +89,5 @@ def _with_mixed_pyramids(detector: Detector, image: np.ndarray) -> dict[str, Det
         for name, chosen in approximated.items()
     }
     variants |= {"roots only": hits(fast, exact), "parts only": hits(exact, fast)}
+    variants["all, normalised afterwards"] = hits(late, late)
     return {name: detector.suppress(detector.locate(v, fast)) for name, v in variants.items()}
