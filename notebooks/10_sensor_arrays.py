@@ -318,13 +318,16 @@ assert np.allclose(music / music.max(), doa.music(Y, array, 2).spectrum)
 # %% [markdown]
 # From here on we use the library. Each of its methods returns an `Estimate` with the `.spectrum` on
 # its `.grid`, and the highest peaks as `.angles`.
-#
+
+# %%
+classical = {"Beamforming": doa.beamforming, "Capon": doa.capon, "MUSIC": doa.music}
+
+# %% [markdown]
 # Set the separation to 6°, well inside the Rayleigh limit, and raise the SNR. Which method splits
 # the pair first? Does the beamformer ever? Watch the second eigenvalue as you go.
 
 # %% tags=["hide-input"]
 # Figure: the three spectra
-classical = {"Beamforming": doa.beamforming, "Capon": doa.capon, "MUSIC": doa.music}
 
 
 def draw_classical(separation, snr_db):
@@ -423,7 +426,8 @@ claim(
 # give each sensor a small, fixed, unknown error of phase, as a cable of the wrong length would.
 
 # %%
-snapshots, phase_errors = [2, 5, 10, 20, 50, 100, 200], [0, 5, 10, 15, 20, 25, 30]
+snapshots = [2, 5, 10, 20, 50, 100, 200]
+phase_errors = [0, 5, 10, 15, 20, 25, 30]
 
 
 def miscalibrated(degrees):
@@ -438,9 +442,8 @@ def share_resolved(method, separation, n_snapshots=200):
     scenario = doa.Scenario(
         array, [62, 62 + separation], snr_db=10, n_snapshots=n_snapshots
     )
-    return doa.sweep({"MUSIC": method}, [scenario], n_trials=200)["MUSIC"][
-        0
-    ].resolved
+    (trials,) = doa.sweep({"MUSIC": method}, [scenario], n_trials=200)["MUSIC"]
+    return trials.resolved
 
 
 by_snapshots = {
@@ -493,7 +496,7 @@ assert by_error[4][4] < 0.8 and by_error[12][4] > 0.95
 say(f"""
 A phase error of 20° is what a sensor suffers when it is misplaced by an eighteenth of a wavelength, and
 it leaves MUSIC resolving the close pair in {by_error[4][4]:.0%} of trials. Keep that in mind through the
-next chapters, whose arrays are perfect. [Chapter 14](14_real_microphones.ipynb) uses real ones.
+next chapters, whose arrays are mostly perfect. [Chapter 14](14_real_microphones.ipynb) uses real ones.
 """)
 
 # %% [markdown]

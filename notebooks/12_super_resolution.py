@@ -229,7 +229,7 @@ def exact_eigenvalues(correlation, snr_db):
     return np.linalg.eigvalsh(A @ P @ A.conj().T + np.eye(8))[::-1]
 
 
-exact_eigenvalues(0.99, 20).round(1)
+exact_eigenvalues(0.99, 20).round(1).tolist()
 
 # %% [markdown]
 # The second still stands well clear of the noise: a hundredth of a signal that is a hundred times the

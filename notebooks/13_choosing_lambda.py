@@ -519,7 +519,7 @@ assert (
 gains.round().tolist()  # by the first to the fourth source
 
 # %% [markdown]
-# Two sources gain hundreds, and the next two almost nothing. The table gives the whole
+# The first two sources gain hundreds of nats or more, and the next two almost nothing. The table gives the whole
 # method, told nothing, on the cases of this chapter and on larger arrays.
 # These are stored results; `sparsebook reproduce doa-bound` makes them again.
 

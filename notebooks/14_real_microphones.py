@@ -318,7 +318,7 @@ explore(
     draw_room,
     separation=Slider("Separation", gaps, start=35, unit="°"),
     reverberation=Slider("Reverberation time", times, start=0.3, unit="s"),
-    caption="Dotted lines are the true directions, and dots the estimates. The small lobes on the right are the spare waves. Both methods suffer as the echoes grow, most of all where an early echo arrives from near a source.",
+    caption="Dotted lines are the true directions, and dots the estimates. The small lobes on the right are the spare waves. Both methods suffer as the echoes grow, and voting is the first to take a wall's echo for a source.",
     alt="Two polar plots of power against azimuth, with dots at the estimated directions and dotted lines at the true ones.",
 )
 
@@ -347,8 +347,8 @@ voting misses {missed[0]} of the {2 * len(outcomes)} sources and `locate_audio` 
 # - **Multi_SSL** (BrownsugarZeer, MIT licence): six recordings of one to three voices, 1.5 m away and 20°
 #   to 50° above a square of four microphones, 46 mm on a side.
 #
-# The rival is NormMUSIC from pyroomacoustics, which sums normalised MUSIC spectra over frequency. It
-# searches azimuth only. We run it, and the voting method, over a customary speech band and over
+# The rival is NormMUSIC from pyroomacoustics, which sums normalised MUSIC spectra over frequency. We
+# let it search azimuth only, as is usual, which handicaps it on the voices from above. We run it, and the voting method, over a customary speech band and over
 # the wider band that `locate_audio` uses. The recordings do not
 # ship with the book, so these are stored results, from `sparsebook reproduce doa-recordings`.
 
@@ -508,7 +508,7 @@ exercise_1.check(first_zero)
 #
 # $\frac12\int_{-1}^{1} e^{ikdu}\,du = \sin(kd)/kd$, which first vanishes at $kd = \pi$, that is at
 # $f = c/2d \approx 3570$ Hz. There $d$ is half a wavelength. So for the uniform line of the earlier chapters
-# $\Gamma = I$: it is the one spacing at which diffuse sound really is white noise.
+# $\Gamma = I$: it is the smallest spacing at which diffuse sound really is white noise.
 #
 # </details>
 
@@ -519,7 +519,7 @@ exercise_1.confirm(frequencies[np.argmax(diffuse < 0)])
 # %% [markdown]
 # ### Exercise 2 (implement): the workhorse
 #
-# Most devices use a simpler method, *steered response power with the phase transform* (SRP-PHAT). Divide
+# Many devices use a simpler method, *steered response power with the phase transform* (SRP-PHAT). Divide
 # every entry of the spectrogram by its modulus, so that only phases remain. Compute the beamforming power of
 # chapter 10 in each of our `bins`, and add them up. Write `srp_phat(samples)`, which returns that sum at the
 # azimuths 0° to 359°. Does it resolve our pair?
