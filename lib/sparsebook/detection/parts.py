@@ -49,13 +49,20 @@ class PartModel:
 
     def scan(self, pyramid: Pyramid, index: int, window: Window) -> np.ndarray:
         """The roots on a level that reach the margin, as rows of (row, column, score)."""
+        return above_margin(np.add(*self.score_maps(pyramid, index, window)))
+
+    def score_maps(
+        self, pyramid: Pyramid, index: int, window: Window
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What the root with the bias, and what the parts, add to each window of a level."""
         mismatch = abs(np.log2(pyramid.scales / pyramid.scales[index]) - 1)
         finer = int(mismatch.argmin())
-        if mismatch[finer] > 0.1:
-            return np.empty((0, 3))
-        scores = correlate(pyramid.levels[index], self.root[None])[0] + self.bias
+        if mismatch[finer] > 0.1:  # the top octave serves only the parts
+            return np.empty((0, 0)), np.empty((0, 0))
+        root = correlate(pyramid.levels[index], self.root[None])[0] + self.bias
+        scores = np.zeros_like(root)
         if scores.size == 0:
-            return np.empty((0, 3))
+            return root, scores
         padding, cells = np.array(window.padding), np.array(window.cells)
         level = np.pad(pyramid.levels[finer], [*zip(padding, padding, strict=True), (0, 0)])
         zoom = pyramid.cell_sizes[index] / pyramid.cell_sizes[finer]
@@ -68,7 +75,7 @@ class PartModel:
         ):
             best = distance_transform(response, corners[1] + anchor[1], *across)
             scores += distance_transform(best.T, corners[0] + anchor[0], *down).T
-        return above_margin(scores)
+        return root, scores
 
     def place(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The best moves (n, parts, 2) and the scores (n,) of windows from `Window.describe`."""

@@ -10,7 +10,7 @@ from sparsebook import detection
 from sparsebook.datasets.boxes import LabelledImages, load_folder
 from sparsebook.datasets.location import benchmark_folder
 from sparsebook.experiments import Record
-from sparsebook.experiments.detection.inria import ASPECT, over_images
+from sparsebook.experiments.detection.inria import ASPECT, over_images, resampled
 
 _FEWEST_OBJECTS = 6
 
@@ -35,6 +35,7 @@ def other_people(output: Path) -> Record:
         scores = detection.evaluate(found, truths, ignore=ignore, aspect=ASPECT)
         results[name] = {
             "log_average_miss_rate": scores.log_average_miss_rate,
+            "resampled_log_average_miss_rate": resampled(found, truths, ignore),
             "average_precision": scores.average_precision,
         }
     dataset = "COCO (Lin et al. 2014): people from 90 pixels tall, at most 0.55 times as wide"

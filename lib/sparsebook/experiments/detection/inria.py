@@ -67,14 +67,8 @@ def summary(found: Sequence[Detections], truths: Sequence[np.ndarray]) -> dict[s
     """Headline figures and curves of pedestrian detections."""
     at_overlap = partial(detection.evaluate, found, truths, aspect=ASPECT)
     usual, others = at_overlap(), [at_overlap(overlap=overlap) for overlap in OVERLAPS]
-    # The same resamples for every detector, so that differences can be paired.
-    resamples = np.random.default_rng(0).integers(len(truths), size=(_N_RESAMPLES, len(truths)))
-    resampled = [
-        detection.evaluate([found[i] for i in some], [truths[i] for i in some], aspect=ASPECT)
-        for some in resamples
-    ]
     figures = {
-        "resampled_log_average_miss_rate": [e.log_average_miss_rate for e in resampled],
+        "resampled_log_average_miss_rate": resampled(found, truths, [()] * len(truths)),
         "log_average_miss_rate": usual.log_average_miss_rate,
         "average_precision": usual.average_precision,
         "miss_rate": usual.miss_rate_at(FPPI),
@@ -83,6 +77,16 @@ def summary(found: Sequence[Detections], truths: Sequence[np.ndarray]) -> dict[s
         "average_precision_by_overlap": [e.average_precision for e in others],
     }
     return {name: np.round(value, 4) for name, value in figures.items()}
+
+
+def resampled(found: Sequence[Detections], truths: Sequence, ignore: Sequence) -> list[float]:
+    """Log-average miss rates on resampled images: the same ones always, so that they pair up."""
+    rates = []
+    for some in np.random.default_rng(0).integers(len(truths), size=(_N_RESAMPLES, len(truths))):
+        boxes, objects, regions = ([column[i] for i in some] for column in (found, truths, ignore))
+        result = detection.evaluate(boxes, objects, ignore=regions, aspect=ASPECT)
+        rates.append(round(result.log_average_miss_rate, 4))
+    return rates
 
 
 def _score(detector: Detector, test: LabelledImages) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from sparsebook import detection, pyramid
 from sparsebook.compute import parallel_map
 from sparsebook.datasets.boxes import image_files, load_inria
 from sparsebook.datasets.location import benchmark_folder
-from sparsebook.detection import Detections, Detector
+from sparsebook.detection import Detections, Detector, PartModel
+from sparsebook.detection.linear import above_margin
 from sparsebook.experiments import Record
 from sparsebook.experiments.detection.classes import coco_folder
 from sparsebook.experiments.detection.inria import DATASET, over_images, summary
@@ -69,11 +70,12 @@ def _with_mixed_pyramids(detector: Detector, image: np.ndarray) -> dict[str, Det
     guesses = [gains[i] * pyramid.resize(inner[sources[i]], inner[i].shape[:2]) for i in indices]
     fast = replace(late, levels=[np.pad(x, ((top, top), (left, left), (0, 0))) for x in guesses])
 
-    def hits(roots: pyramid.Pyramid, parts: pyramid.Pyramid) -> list[np.ndarray]:
-        mixed = (replace(fast, levels=parts.levels[:i] + roots.levels[i:]) for i in indices)
-        return [detector.scorer.scan(p, i, detector.window) for i, p in enumerate(mixed)]
-
-    true, rough = hits(exact, exact), hits(fast, fast)
+    model = detector.scorer
+    assert isinstance(model, PartModel)
+    true, rough, own = (
+        [model.score_maps(levels, i, detector.window) for i in range(len(indices))]
+        for levels in (exact, fast, late)
+    )
     approximated = {
         "none": indices < 0,
         "all": indices >= 0,
@@ -88,6 +90,8 @@ def _with_mixed_pyramids(detector: Detector, image: np.ndarray) -> dict[str, Det
         name: [rough[i] if chosen[i] else true[i] for i in indices]
         for name, chosen in approximated.items()
     }
-    variants |= {"roots only": hits(fast, exact), "parts only": hits(exact, fast)}
-    variants["all, normalised afterwards"] = hits(late, late)
-    return {name: detector.suppress(detector.locate(v, fast)) for name, v in variants.items()}
+    variants["roots only"] = [(r[0], t[1]) for r, t in zip(rough, true, strict=True)]
+    variants["parts only"] = [(t[0], r[1]) for r, t in zip(rough, true, strict=True)]
+    variants["all, normalised late"] = own
+    hits = {name: [above_margin(np.add(*pair)) for pair in v] for name, v in variants.items()}
+    return {name: detector.suppress(detector.locate(v, fast)) for name, v in hits.items()}
