@@ -48,9 +48,8 @@ from sparsebook.teaching import (
 from sparsebook.teaching.pictures import log_ticks, picture
 
 rng = np.random.default_rng(0)
-photos = (
-    natural_photos()
-)  # eight photographs that come with scikit-image and scikit-learn
+# eight photographs that come with scikit-image and scikit-learn
+photos = natural_photos()
 
 # %% [markdown]
 # ## One picture, ten channels
@@ -86,9 +85,8 @@ assert np.allclose(magnitude(grey), pyramid.gradient_magnitude(grey), atol=1e-6)
 walkers = pyramid.resize(street_frames()[600][150:390, 420:720], (480, 600)) / 255
 C = pyramid.channels(walkers)
 assert C.shape == (480 // 4, 600 // 4, 10)
-assert np.allclose(
-    C[..., 4:].sum(axis=2), C[..., 3], atol=1e-5
-)  # the directions add up to M
+# the directions add up to M
+assert np.allclose(C[..., 4:].sum(axis=2), C[..., 3], atol=1e-5)
 
 # %% tags=["hide-input"]
 # Figure: the ten channels
@@ -147,18 +145,17 @@ trio = {
 }
 
 
+original = {name: magnitude(image).mean() for name, image in trio.items()}
+
+
 def draw_trio(s):
-    figure, axes = subplots(2, 3, height=5.0)
+    figure, axes = subplots(2, 3, height=4.2)
     for (name, image), (top, bottom) in zip(trio.items(), axes.T, strict=True):
         small = shrink(image, s)
-        picture(top, small, name, vmin=0, vmax=1)
-        picture(
-            bottom,
-            magnitude(small),
-            f"mean gradient × {ratio(image, s):.2f}",
-            vmin=0,
-            vmax=0.3,
-        )
+        slopes = magnitude(small)
+        picture(top, small, name, vmin=0, vmax=1, interpolation="nearest")
+        title = f"mean gradient × {slopes.mean() / original[name]:.2f}"
+        picture(bottom, slopes, title, vmin=0, vmax=0.3, interpolation="nearest")
     return figure
 
 
@@ -466,7 +463,8 @@ than to {natural:.2f}. A pyramid that goes above scale 1 must compute those octa
 # Try a landscape, a page of text and a picture taken in the dark. Which one strays furthest?
 
 
-# %%
+# %% tags=["hide-input"]
+# Upload or name a photograph
 def draw_own(photo):
     image = read_image(photo)
     image = (

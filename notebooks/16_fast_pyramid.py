@@ -129,9 +129,8 @@ exponents = np.array([0, 0, 0] + [0.116] * 7)
 
 def approximate(C, relative_scale, shape):
     guess = pyramid.resize(C, shape) * relative_scale**-exponents
-    return ndimage.convolve(
-        guess, np.outer([1, 2, 1], [1, 2, 1])[..., None] / 16
-    )  # the last blur
+    # the last blur
+    return ndimage.convolve(guess, np.outer([1, 2, 1], [1, 2, 1])[..., None] / 16)
 
 
 level_3 = approximate(
@@ -212,9 +211,8 @@ def level_errors(photo, **options):
     ]
 
 
-errors = 100 * np.array(
-    [level_errors(photo) for photo in photos.values()]
-)  # photo, group, level
+# photo, group, level
+errors = 100 * np.array([level_errors(photo) for photo in photos.values()])
 uncorrected = 100 * np.array(
     [level_errors(photo, exponents=0) for photo in photos.values()]
 )
@@ -306,15 +304,14 @@ def cpu_seconds(**options):
             start = time.thread_time()
             pyramid.feature_pyramid(image, **options)
             times.append(time.thread_time() - start)
-    return np.median(times)
+    return min(times)
 
 
 counted = sum(level[..., 0].size for level in exact.levels) / sum(
     fast.levels[k][..., 0].size for k in np.flatnonzero(fast.exact)
 )
-assert (
-    abs(counted / predicted_saving(8) - 1) < 0.02
-)  # the formula counts the cells correctly
+# the formula counts the cells correctly
+assert abs(counted / predicted_saving(8) - 1) < 0.02
 
 densities = np.array([1, 2, 4, 6, 8, 12, 16])
 slow = np.array([cpu_seconds(fast=False, per_octave=m) for m in densities])
@@ -350,7 +347,7 @@ claim(
     "§III-B",
     reported="With 8 to 12 scales per octave, computing features once per octave cuts the computational complexity by an order of magnitude.",
     measured=f"The survey's own formula gives {predicted_saving(8):.1f}× at 8 scales per octave and {predicted_saving(12):.1f}× at 12. The clock gives {slow[at_8] / quick[at_8]:.1f}× and {slow[at_12] / quick[at_12]:.1f}×.",
-    setup="The verdict rests on the formula: 10× for the whole claim, 3× for part of it. Times are medians of 15 runs, and both pyramids share their compiled loops.",
+    setup="The verdict rests on the formula: 10× for the whole claim, 3× for part of it. Times are the best of 15 runs, and both pyramids share their compiled loops.",
     holds=predicted_saving(12) >= 10,
     partly=predicted_saving(8) >= 3,
     expect="partly",
@@ -456,7 +453,8 @@ show(
 # ## Your own photograph
 
 
-# %%
+# %% tags=["hide-input"]
+# Upload or name a photograph
 def draw_own(photo):
     rgb = read_image(photo)
     if min(rgb.shape[:2]) < 32:

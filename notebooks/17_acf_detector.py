@@ -168,9 +168,8 @@ for t in range(32):
     w /= w.sum()
     history.append((H, w))
 
-library = trees.running_scores(X)[
-    :, -1
-]  # the same scores, in a unit that suits the cascade
+# the same scores, in a unit that suits the cascade
+library = trees.running_scores(X)[:, -1]
 assert np.allclose(H / H.max(), library / library.max(), atol=1e-4)
 
 
@@ -574,7 +573,8 @@ show(
 # files, and `sparsebook train` learns other objects from your own boxes.
 
 
-# %%
+# %% tags=["hide-input"]
+# Upload or name a photograph
 def draw_own(photo):
     image = read_image(photo)
     boxes = acf.detect(image)
@@ -705,4 +705,4 @@ say(
 # - The cascade makes the classifier so cheap that the features dominate the time. Guessing most of them
 #   costs about a point of miss rate or less (`detection.evaluate`).
 #
-# [Chapter 18](18_icf_dpm_table.ipynb) meets the rest of Table I, and a detector that does notice.
+# [Chapter 18](18_icf_dpm_table.ipynb) meets the rest of Table I, and tries to beat it.
