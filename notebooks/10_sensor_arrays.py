@@ -24,7 +24,7 @@
 # the data are good.
 #
 # **You need** complex numbers, eigenvectors and NumPy; nothing from the earlier chapters.
-# **Time:** 40 minutes. **Paper:** Yang, §I and §II-A, eq. (1).
+# **Time:** 40 minutes. **Paper:** Yang's survey (from here on, *the survey*), §I and §II-A, eq. (1).
 
 # %%
 import numpy as np
@@ -68,9 +68,9 @@ show(
 # ## A direction is a pattern of phases
 #
 # Start with one source. It is so far away that its wavefronts are straight when they arrive, and it
-# is **narrowband**: close to a pure tone, of one wavelength. Put the sensors along the $x$ axis,
-# $d$ wavelengths apart, and measure the source's angle $\theta$ counter-clockwise from that axis.
-# We call $90°$ *broadside*, and $0°$ and $180°$ *endfire*.
+# is **narrowband**: close to a pure tone, of one wavelength. Put $M$ sensors along the $x$ axis,
+# $d$ wavelengths apart (ours have $M = 8$ and $d = 1/2$), and measure the source's angle $\theta$
+# counter-clockwise from that axis. We call $90°$ *broadside*, and $0°$ and $180°$ *endfire*.
 #
 # Sensor $m$ is $m\,d\cos\theta$ wavelengths nearer to the source than sensor 0, so it meets each
 # crest that many periods earlier. A receiver reports a tone as one complex number, its amplitude and
@@ -174,14 +174,16 @@ explore(
 # y(t) = A(\theta)\,u(t) + n(t), \qquad A(\theta) = [\,a(\theta_1), \dots, a(\theta_K)\,]. \tag{1}
 # $$
 #
-# We collect $T$ snapshots as the columns of $Y$, which is $M \times T$. The amplitudes change at
-# random from one to the next, while the angles stay. The **signal-to-noise ratio** (SNR) is the
-# power of one source over that of the noise at one sensor, in decibels: 0 dB means equal, and every
-# 10 dB is a factor of ten.
+# Here $\theta$ lists the $K$ angles. We collect $T$ snapshots as the columns of $Y$, which is
+# $M \times T$. The amplitudes change at random from one to the next, while the angles stay. The
+# **signal-to-noise ratio** (SNR) is the power (mean squared modulus) of one source over that of the
+# noise at one sensor, in decibels: 0 dB means equal, and every 10 dB is a factor of ten.
 #
 # The classical methods all begin by averaging the amplitudes away. Write $^H$ for the conjugate
-# transpose. If the sources have covariance $P = \mathrm E[uu^H]$, and the sensors' noises are
-# independent with power $\sigma^2$, then
+# transpose and $\mathrm E$ for the mean. Let the sources have the covariance $P = \mathrm E[uu^H]$,
+# which is diagonal if they are *uncorrelated*. Let the noise be **white**: of the same power
+# $\sigma^2$ at every sensor, and independent between sensors and of the sources. Then the cross
+# terms average to zero, and the **sample covariance** settles down:
 #
 # $$
 # R = \frac1T\, Y Y^H \;\longrightarrow\; A P A^H + \sigma^2 I \quad\text{as } T \text{ grows.}
@@ -223,7 +225,7 @@ assert np.allclose(beam / beam.max(), doa.beamforming(Y, array).spectrum)
 
 # %% [markdown]
 # A lone source at $\theta_0$ does not give a spike. It gives the **beam pattern**
-# $|a(\theta)^H a(\theta_0)|^2$, a sum of $M$ unit arrows that fan out as $\theta$ leaves
+# $|a(\theta)^H a(\theta_0)|^2$. The product adds $M$ unit arrows, which fan out as $\theta$ leaves
 # $\theta_0$. The sum first vanishes when they fan out over a whole circle, which is at
 #
 # $$
@@ -231,8 +233,9 @@ assert np.allclose(beam / beam.max(), doa.beamforming(Y, array).spectrum)
 # $$
 #
 # This is the **Rayleigh limit** (the survey spells it "Raleigh"). It depends on the array's length in
-# wavelengths, $Md$, and on nothing else. Two sources much closer than this have lobes that overlap
-# into one. Length is cheap, it seems: why not spread the same eight sensors further apart?
+# wavelengths, $Md$, and on nothing else. For our array it is $1/4$ in the cosine: the fifteen degrees
+# of the opening, near broadside. Two sources much closer than this have main lobes that overlap into
+# one. Length is cheap, it seems: why not spread the same eight sensors further apart?
 
 
 # %% tags=["hide-input"]
@@ -283,8 +286,10 @@ explore(
 #
 # The beamformer uses the weights $w = a(\theta)$ whatever else is on the air. Capon chose the
 # weights from the data: let the wave from $\theta$ through unchanged, $w^H a(\theta) = 1$, and
-# otherwise make the output power $w^H R\,w$ as small as possible. That forces nulls onto the other
-# sources. A Lagrange multiplier gives $w \propto R^{-1} a$, and the power that remains is
+# otherwise make the output power $w^H R\,w$ as small as possible. That forces *nulls*, directions of
+# nearly no gain, onto the other sources. To find $w$, apply Cauchy-Schwarz to $R^{1/2}w$ and
+# $R^{-1/2}a$: it gives $1 = |w^H a|^2 \le (w^H R\,w)(a^H R^{-1} a)$, with equality when
+# $w \propto R^{-1} a$. So the least power is
 #
 # $$
 # P_\text{Capon}(\theta) = \frac{1}{a(\theta)^H R^{-1} a(\theta)} .
@@ -295,13 +300,14 @@ capon = 1 / quadratic_form(np.linalg.inv(R))
 assert np.allclose(capon / capon.max(), doa.capon(Y, array).spectrum)
 
 # %% [markdown]
-# ## MUSIC: look where the noise is not
+# ## MUSIC: use the eigenvectors
 #
-# The matrix $APA^H$ has rank $K$, and adding $\sigma^2 I$ only lifts its eigenvalues. So $R$ has $K$
-# large eigenvalues, whose eigenvectors span the **signal subspace**: the span of the true steering
-# vectors. The other $M-K$ eigenvalues equal $\sigma^2$, and their eigenvectors, the columns of
-# $E_n$, are orthogonal to every true steering vector. Schmidt's MUSIC (*multiple signal
-# classification*) looks for the angles where that happens:
+# With fewer sources than sensors, and none a copy of the others, $APA^H$ has rank $K$. Adding
+# $\sigma^2 I$ lifts every eigenvalue by $\sigma^2$ and keeps the eigenvectors. So, given enough
+# snapshots, $R$ has $K$ large eigenvalues, whose eigenvectors span the **signal subspace**: the span
+# of the true steering vectors. The other $M-K$ eigenvalues equal $\sigma^2$. Their eigenvectors, the
+# columns of $E_n$, span the **noise subspace**, which is orthogonal to every true steering vector.
+# Schmidt's MUSIC (*multiple signal classification*) looks for the angles where that happens:
 #
 # $$
 # P_\text{MUSIC}(\theta) = \frac{1}{\lVert E_n^H a(\theta)\rVert^2}.
@@ -316,8 +322,8 @@ music = 1 / quadratic_form(E_n @ E_n.conj().T)
 assert np.allclose(music / music.max(), doa.music(Y, array, 2).spectrum)
 
 # %% [markdown]
-# From here on we use the library. Each of its methods returns an `Estimate` with the `.spectrum` on
-# its `.grid`, and the highest peaks as `.angles`.
+# From here on we use the library. Each method is called as `method(Y, array, K)` and returns an
+# `Estimate`, with the `.spectrum` on its `.grid` and the $K$ highest peaks as `.angles`.
 
 # %%
 classical = {"Beamforming": doa.beamforming, "Capon": doa.capon, "MUSIC": doa.music}
@@ -362,11 +368,18 @@ explore(
 )
 
 # %% [markdown]
+# MUSIC splits the pair first, Capon needs far less noise, and the beamformer never does. The
+# eigenvalues say why. What tells two close sources from one is the small *difference* of their
+# steering vectors, and the second eigenvalue measures its power. The beamformer adds that to the far
+# larger first one, where it is lost. MUSIC gives both eigenvectors the same weight, so it needs only
+# that the second stand clear of the noise.
+#
 # ## How close is too close?
 #
 # One draw of the noise proves little. Throughout this part we say that a method **resolves** a pair
 # if its two highest peaks each lie within half the separation of their own source, and we count how
-# often that happens. `doa.sweep` runs several methods on the same random draws of each `Scenario`.
+# often that happens. `doa.sweep` runs several methods on the same random draws of each `Scenario`,
+# and returns for each method a list with one result a scenario, whose `.resolved` is that share.
 
 # %%
 separations, levels = np.arange(2, 23), [0, 15, 30]
@@ -392,7 +405,7 @@ legend_above(figure, panels[0])
 show(
     figure,
     caption="The shaded separations are inside the Rayleigh limit. The beamformer's curve stays at its edge at every SNR, while the other two move left as the noise falls.",
-    alt="Three panels of the share of trials resolved against separation. Each curve rises from 0 to 100 per cent, MUSIC first and beamforming last.",
+    alt="Three panels of the share of trials resolved against separation. The curves reach 100 per cent with MUSIC first and beamforming last.",
 )
 
 # %% tags=["remove-input"]
@@ -494,8 +507,8 @@ claim(
 )
 assert by_error[4][4] < 0.8 and by_error[12][4] > 0.95
 say(f"""
-A phase error of 20° is what a sensor suffers when it is misplaced by an eighteenth of a wavelength, and
-it leaves MUSIC resolving the close pair in {by_error[4][4]:.0%} of trials. Keep that in mind through the
+A sensor that stands an eighteenth of a wavelength too near the source has a phase error of 20°. Errors of
+that size leave MUSIC resolving the close pair in {by_error[4][4]:.0%} of trials. Keep that in mind through the
 next chapters, whose arrays are mostly perfect. [Chapter 14](14_real_microphones.ipynb) uses real ones.
 """)
 
@@ -507,7 +520,8 @@ next chapters, whose arrays are mostly perfect. [Chapter 14](14_real_microphones
 # Sum the geometric series to show that
 # $|a(\theta)^H a(\theta_0)| = |\sin(\pi M d\,\delta) / \sin(\pi d\,\delta)|$, with
 # $\delta = \cos\theta - \cos\theta_0$. Sixteen sensors, half a wavelength apart, hear a source at
-# 30°. How many degrees *above* 30° is the first null of the beam pattern? Compare with broadside.
+# 30°. How many degrees *above* 30° is the first null of the beam pattern? Give one decimal, and
+# compare with a source at broadside.
 
 # %% tags=["remove-input"]
 # The check for exercise 1
@@ -541,8 +555,9 @@ exercise_1.confirm(np.degrees(np.arccos(np.cos(np.radians(30)) - 1 / 8)) - 30)
 # ### Exercise 2 (implement): Capon's weights
 #
 # Write `capon_weights(R, a)`, which returns the vector $w$ of least output power with $w^H a = 1$.
-# Then point it at 62° and compute its gain $|w^H a(72°)|$ towards the other source of `R`. What is
-# the gain of the beamformer, $w = a/M$?
+# Then try it on the `R` of this chapter, whose sources are at 62° and 72°. Point it at the first,
+# `a = A[:, 62]`, and compute its gain $|w^H a(72°)|$ towards the second. What is the gain of the
+# beamformer, $w = a/M$?
 
 # %% tags=["remove-input"]
 # The check for exercise 2

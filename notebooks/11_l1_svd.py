@@ -17,11 +17,11 @@
 # %% [markdown]
 # # 11. Localisation as sparse recovery, and l1-SVD
 #
-# Suppose that the array gives us a single snapshot: eight complex numbers. There is no covariance
-# to estimate, so Capon and MUSIC have nothing to work with. Yet eight numbers are plenty to pin
-# down two sources, if we use what we know: that nearly every direction is empty. This chapter turns
-# that knowledge into a convex problem, sees why many snapshots make it slow, and makes it fast
-# twice over.
+# Suppose that the array gives us a single snapshot: eight complex numbers. Its sample covariance
+# has rank one, so Capon cannot invert it, and MUSIC finds room in it for only one source. Yet eight
+# numbers are plenty to pin down two sources, if we use what we know: that nearly every direction is
+# empty. This chapter turns that knowledge into a convex problem, sees why many snapshots make it
+# slow, and makes it fast twice over.
 #
 # **You need** [chapter 10](10_sensor_arrays.ipynb) and the singular value decomposition (SVD).
 # **Time:** 50 minutes. **Paper:** Yang, §II-A and §III-A, eqs. (2) to (4), (8) and (9), which
@@ -66,8 +66,9 @@ array = doa.uniform_linear(8)
 # Y = AS + N. \tag{2}
 # $$
 #
-# Now $A$ is known and the problem is linear. Row $i$ of $S$ is the signal that arrives from angle
-# $i$, and the sources are the rows that are not zero. The columns of $A$ are called **atoms**, and
+# Now $A$ is known and the problem is linear. $N$ is the noise. Row $i$ of $S$, written $S_i$, is the
+# signal that arrives from angle $i$, and the sources are the rows that are not zero. The columns $a_i$
+# of $A$ are called **atoms**, and
 # since there are 180 of them in a space of 8 dimensions, $A$ is an **overcomplete** dictionary.
 #
 # That is also the catch. One snapshot gives 8 equations for 180 unknowns, so endlessly many $s$ fit
@@ -112,10 +113,11 @@ show(
 # %% [markdown]
 # Why the difference? Share an amplitude of 1 among ten similar atoms. The energy falls to a tenth,
 # so least energy loves to share. The l1 norm stays at 1, and since the ten atoms are not quite
-# parallel, it takes a little *more* than 1 in total to produce the same signal. Sharing never pays.
-# What we would really like is the fewest non-zero entries, the "l0 norm", but that means trying
-# subsets. The l1 norm is the convex stand-in, and it finds the same answer when the sources are few
-# and not too close.
+# parallel, it takes a little *more* than 1 in total to produce the same signal. So l1 does not
+# share what one atom can do alone. What we would really like is the fewest non-zero entries, the
+# "l0 norm", but that means trying subsets. The l1 norm is the convex stand-in, and it finds the same
+# answer when the sources are few and not too close. (The survey calls it a linear program, which it is
+# for real numbers only.)
 #
 # With noise, an exact fit would fit the noise too. So we trade misfit against sparsity, at an
 # exchange rate $\lambda$, the **penalty**: minimise $\lVert y - As\rVert^2 + \lambda \sum_i |s_i|$.
@@ -139,7 +141,8 @@ show(
 # Here and below, the norm of a matrix is the root of the sum of its squared moduli (the Frobenius
 # norm, which the survey writes $\lVert\cdot\rVert_2$). This is the *group lasso*. A row is either
 # paid for as a whole or dropped as a whole. Sums of lengths make it a **second-order cone program**,
-# a standard form that CVXPY hands to a general solver.
+# a convex problem whose constraints say "this vector is no longer than that number". The package
+# CVXPY puts it in that form and hands it to a general solver, here Clarabel.
 
 
 # %%
@@ -203,15 +206,18 @@ show(
 #
 # The price is size: $S$ has $180\,T$ complex unknowns, 36,000 for the survey's $T = 200$. But most
 # of those columns say nothing new. Without noise, every snapshot is a mixture of the same $K$
-# steering vectors, so $Y$ has rank $K$. Take the SVD $Y = ULV^H$ and keep the first $K$ columns of
-# $V$, which the survey writes $VD_K$. Multiplying eq. (2) by them on the right gives
+# steering vectors, so $Y$ has rank $K$. Take the SVD $Y = ULV^H$, with the singular values on
+# the diagonal of $L$, and keep the first $K$ columns of $V$. The survey writes them $VD_K$, where $D_K$
+# is the first $K$ columns of the identity. Of the $T$ ways to mix the snapshots, these $K$ hold the
+# signal and the other $T - K$ little but noise. Multiplying eq. (2) by them on the right gives
 #
 # $$
 # Y_{SV} = A\,S_{SV} + N_{SV}, \tag{8}
 # $$
 #
-# where $Y_{SV} = Y\,VD_K$, and likewise for $S$ and $N$. The dictionary is untouched, and a row of $S$ that was zero is still zero. So it is the same
-# problem with $K$ columns in place of $T$:
+# where $Y_{SV} = Y\,VD_K$, and likewise for $S$ and $N$. The dictionary is untouched, and a row of
+# $S$ that was zero is still zero. So it is the same problem
+# with $K$ columns in place of $T$:
 #
 # $$
 # \min_{S_{SV}}\; \lVert Y_{SV} - AS_{SV}\rVert^2 + \lambda \sum_i \sqrt{\textstyle\sum_{k=1}^K |s_i^{SV}(k)|^2} . \tag{9}
@@ -260,33 +266,40 @@ explore(
 )
 
 # %% [markdown]
+# It hardly falls behind in either case. With few snapshots in strong noise both fail. Otherwise the
+# discarded columns held mostly noise, on which the full problem spends false rows.
+#
 # ## What the reduction saves
 #
 # The survey gives the cost of the cone program as $O((TN_\theta)^3)$, and so $O((KN_\theta)^3)$
 # after the SVD. Let us time it. `doa.ConeProgram` is the CVXPY problem above, written in real
-# numbers and compiled ahead, so that we time the solver alone. Beside it runs `doa.group_lasso`.
+# numbers and compiled ahead, so that we time little but the solver. Beside it runs `doa.group_lasso`.
 
 
 # %%
-def seconds(function, *arguments, **options):
-    """Processor time, which other programs disturb less than they do the clock."""
+def seconds(repeats, function, *arguments, **options):
+    """Mean processor time, which other programs disturb less than the clock."""
+    function(*arguments, **options)  # the first call compiles
     start = time.process_time()
-    function(*arguments, **options)
-    return time.process_time() - start
+    for _ in range(repeats):
+        function(*arguments, **options)
+    return (time.process_time() - start) / repeats
 
 
 cone_sizes, newton_sizes = [2, 4, 8, 16, 32, 64], [2, 4, 8, 16, 32, 64, 200]
 cone_times, newton_times = [], []
 for T in newton_sizes:
     penalty = 0.3 * doa.max_penalty(A, Y[:, :T])
-    repeats = [
-        seconds(doa.group_lasso, A, Y[:, :T], penalty=penalty) for _ in range(200)
-    ]
-    newton_times.append(np.mean(repeats))
+    newton_times.append(
+        seconds(1000, doa.group_lasso, A, Y[:, :T], penalty=penalty)
+    )
     if T in cone_sizes:
         program = doa.ConeProgram(A, T)
-        program.solve(Y[:, :T], penalty, max_threads=1)  # the first call compiles
-        cone_times.append(seconds(program.solve, Y[:, :T], penalty, max_threads=1))
+        cone_times.append(
+            seconds(
+                max(32 // T, 1), program.solve, Y[:, :T], penalty, max_threads=1
+            )
+        )
 
 # %% tags=["hide-input"]
 # Figure: cost against snapshots
@@ -309,7 +322,7 @@ legend_above(figure, axes)
 show(
     figure,
     caption="Timed when this page was made. l1-SVD moves a problem to the left edge. The cone program gains much from that, though far less than the cube suggests; the library's solver hardly notices.",
-    alt="A log-log plot of time against columns. The cone program rises steadily, below a cubic line. The group lasso is hundreds of times lower and nearly flat.",
+    alt="A log-log plot of time against columns. The cone program rises, but far below a cubic line. The group lasso is hundreds of times lower and nearly flat.",
 )
 
 # %% tags=["remove-input"]
@@ -330,7 +343,7 @@ claim(
     "§III-A",
     reported="The cone program costs O((T × N)³) for T columns and N angles.",
     measured=f"Its time grows as T to the power {fit[0]:.1f} ± {covariance[0, 0] ** 0.5:.1f}. The cube is a true upper bound, but it would predict a saving of {32**3:,} times where we find {saving:.0f}.",
-    setup="The cube counts a dense factorisation. Clarabel's is sparse, and the columns are coupled only through the row norms.",
+    setup="We test the cube as a rate of growth, since the survey argues for the saving from it. It counts a dense factorisation. Clarabel's is sparse, and the columns are coupled only through the row norms.",
     holds=fit[0] > 2.5,
     partly=fit[0] > 0.5,
     expect="partly",
@@ -351,8 +364,15 @@ claim(
 # \min_{p \ge 0}\;\min_S\; \lVert Y - AS\rVert^2 + \mu \sum_i \frac{\lVert S_i\rVert^2}{p_i} + \mu\sum_i p_i .
 # $$
 #
-# For fixed $p$ this is ridge regression, whose solution is $S = \operatorname{diag}(p)\,A^H Q^{-1} Y$
-# with $Q = A \operatorname{diag}(p) A^H + \mu I$. Substitute it, divide by $\mu$, and $S$ is gone:
+# For fixed $p$ this is a quadratic in $S$ (*ridge regression*). Its gradient vanishes when
+# $\mu S = \operatorname{diag}(p)\,A^H (Y - AS)$. Multiply by $A$ and solve for the residual:
+#
+# $$
+# Y - AS = \mu\,Q^{-1}Y, \qquad S = \operatorname{diag}(p)\,A^H Q^{-1} Y, \qquad
+# Q = A \operatorname{diag}(p) A^H + \mu I .
+# $$
+#
+# The two terms in $S$ then add up to $\mu \operatorname{tr}(Y^H Q^{-1} Y)$. Divide by $\mu$, and $S$ is gone:
 #
 # $$
 # \min_{p \ge 0}\; \operatorname{tr}\!\big(Q^{-1}\, YY^H\big) + \sum_i p_i .
@@ -374,11 +394,18 @@ def reweighted(Y, penalty, n_steps):
 
 # %% [markdown]
 # How do we know when to stop? Take the residual $Y - AS$ and shrink it, if need be, to a matrix $Z$
-# with $\lVert a_i^H Z\rVert \le \mu$ for every atom. Then for *any* $S'$, the inequality
-# $\lVert Y - AS' - Z\rVert^2 \ge 0$ and Cauchy-Schwarz on each row show that the objective is at
-# least $2\operatorname{Re}\operatorname{tr}(Z^H Y) - \lVert Z\rVert^2$. The distance from our
-# objective down to this floor is the **duality gap**. It proves how near the optimum we are, without
-# knowing the optimum.
+# with $\lVert a_i^H Z\rVert \le \mu$ for every atom. Write $\langle Z, Y\rangle$ for
+# $\operatorname{Re}\operatorname{tr}(Z^H Y)$. For *any* $S'$, expanding
+# $\lVert Y - AS' - Z\rVert^2 \ge 0$ gives
+#
+# $$
+# \lVert Y - AS'\rVert^2 \;\ge\; 2\langle Z, Y\rangle - \lVert Z\rVert^2 - 2\langle Z, AS'\rangle ,
+# $$
+#
+# and by Cauchy-Schwarz on each row, $2\langle Z, AS'\rangle \le \lambda \sum_i \lVert S'_i\rVert$, the
+# very charge that eq. (4) adds. So no objective is below $2\langle Z, Y\rangle - \lVert Z\rVert^2$. The
+# distance from ours down to this floor is the **duality gap**, which we give as a share of the
+# objective. It proves how near the optimum we are, without knowing the optimum.
 
 
 # %%
@@ -543,9 +570,10 @@ assert np.allclose(*lengths, atol=1e-4)
 # ### Exercise 3 (explore): too few singular vectors
 #
 # MUSIC told that there is one source keeps a signal subspace of one dimension, and has no reason to
-# find three. What of l1-SVD? The matrix `three` below holds three equal sources. Keep only its
-# *first* singular vector, pass it to `solve`, and give the number of the three sources that have a
-# row in use within 2° of them. Explain what you find, and when it would fail.
+# find three. What of l1-SVD? The matrix `three` below holds equal sources at 60°, 78° and 96°. Keep
+# only its *first* left singular vector (a column of $U$), pass it to `solve`, and give the number
+# of the three sources that have a row in use within 2° of them. Explain what you find, and when it
+# would fail.
 
 # %% tags=["remove-input"]
 # The check for exercise 3
@@ -553,7 +581,7 @@ three = doa.simulate(array, [60, 78, 96], snr_db=20, random_state=3)
 in_use = grid[solve(np.linalg.svd(three).U[:, :1]).any(axis=1)]
 exercise_3 = Exercise(
     expected=sum(np.abs(in_use - angle).min() <= 2 for angle in (60, 78, 96)),
-    hint="Take np.linalg.svd(three).U[:, :1], solve, and list grid[S.any(axis=1)].",
+    hint="Take np.linalg.svd(three).U[:, :1], pass it to solve to get S, and list grid[S.any(axis=1)]. Neighbouring rows count as one source.",
 )
 
 # %%

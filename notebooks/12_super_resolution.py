@@ -17,7 +17,8 @@
 # %% [markdown]
 # # 12. Super-resolution and correlated sources
 #
-# The survey rests its case for l1-SVD on two figures. In each, three classical methods merge a pair
+# The survey rests its case for l1-SVD on two figures, taken from Malioutov, Çetin and Willsky.
+# In each, three classical methods merge a pair
 # of sources and l1-SVD alone shows two sharp peaks. But each figure is one draw of random signals
 # and random noise. If we ran the experiment again, would we get the same picture? We will run each
 # five hundred times.
@@ -60,11 +61,12 @@ methods = {
 # %% [markdown]
 # ## Figure 2, again and again
 #
-# The set-up is the survey's: 8 sensors half a wavelength apart, 200 snapshots, a grid of 1°, and two
-# uncorrelated sources at 62° and 67°, each as strong as the noise. They are a third of the Rayleigh
-# limit apart. Every method is told that there are two. l1-SVD picks its $\lambda$ by the rule that
-# the survey names, the *discrepancy principle*: fit the data only as closely as the noise warrants.
-# ([Chapter 13](13_choosing_lambda.ipynb) derives it.)
+# The set-up is the survey's: 8 sensors half a wavelength apart, 200 snapshots, a grid of 1°, and
+# two uncorrelated sources at 62° and 67°, each as strong as the noise. They are a third of the
+# Rayleigh limit apart. Every method is told that there are two. The survey does not give the
+# figure's $\lambda$, so we pick it by the rule that the survey names, the *discrepancy principle*:
+# fit the data only as closely as the noise warrants. ([Chapter 13](13_choosing_lambda.ipynb)
+# derives it.)
 #
 # As in chapter 10, a method **resolves** the pair if its two highest peaks each lie within half the
 # separation of their own source, which here is 2.5°.
@@ -166,7 +168,7 @@ claim(
     "§IV-A, Fig. 2",
     reported="At 62° and 67° and 0 dB, beamforming, Capon and MUSIC merge the sources and l1-SVD resolves them.",
     measured=f"l1-SVD resolves {share(sparse)} of trials, MUSIC {share(on_figure_2['MUSIC'])}, Capon {share(on_figure_2['Capon'])} and beamforming {share(on_figure_2['Beamforming'])}. The peaks of l1-SVD lie {outward:.1f}° too far out on average.",
-    setup="The survey's set-up, with 500 draws in place of one. The discrepancy principle uses the 99% quantile and an estimated noise power.",
+    setup="The survey's set-up, with 500 draws in place of one. It does not give its λ, and a well-chosen one does far better (chapter 13). Our discrepancy principle uses the 99% quantile and an estimated noise power.",
     holds=sparse.resolved > 0.9 and best_classical < 0.25,
     partly=sparse.resolved > 2 * best_classical,
     expect="partly",
@@ -177,7 +179,7 @@ assert (
     > 0.9
 )
 say(f"""
-So Fig. 2 shows the lucky half of the draws. l1-SVD does beat the three spectra that it is drawn against.
+So with $\\lambda$ chosen by the rule, about half of the draws look like Fig. 2. l1-SVD does beat the three spectra that it is drawn against.
 But root-MUSIC, which is two decades older, resolves {on_figure_2["Root-MUSIC"].resolved:.0%}: the
 information was in MUSIC's subspace all along, and picking peaks lost it. The joint-time problem also
 does far better than its approximation. The next chapter traces both the outward push and this
@@ -254,9 +256,9 @@ explore(
 # MUSIC's trouble with coherence was known long before l1-SVD, and so was a cure, **spatial
 # smoothing**. Cut the array into overlapping runs of 6 sensors. From one run to the next, each source's
 # phase advances by its own step, so the two sources have a different relative phase in each.
-# Averaging the runs' covariances therefore averages their correlation down. Reading each run
-# backwards and conjugating gives as many again. The price is a shorter array, and the trick needs
-# evenly spaced sensors, which l1-SVD does not.
+# Averaging the runs' covariances therefore averages their correlation down. A steering vector read
+# backwards and conjugated is itself again, up to a phase, so that gives as many runs again. The price is a
+# shorter array, and the trick needs evenly spaced sensors, which l1-SVD does not.
 
 # %%
 Y = doa.simulate(array, [63, 73], snr_db=20, correlation=1, random_state=0)
@@ -299,12 +301,20 @@ spectra = [
     for seed in range(100)
 ]
 dip = np.median([-found.decibels[63:74].min() for found in spectra])
+turned = [
+    doa.Scenario(array, [63, 73], 20, correlation=0.99 * np.exp(1j * phase))
+    for phase in np.radians(range(0, 360, 30))
+]
+any_phase = min(
+    trials.resolved for trials in doa.sweep({"MUSIC": doa.music}, turned)["MUSIC"]
+)
+assert any_phase > 0.9
 claim(
     "yang",
     "§IV-A, Fig. 3",
     reported="At 63° and 73°, correlation 0.99 and 20 dB, only l1-SVD locates both sources.",
     measured=f"l1-SVD resolves {share(sparse[0])} of trials, but MUSIC resolves {share(music[0])} and Capon {share(capon[0])}, the last with a dip of only {dip:.1f} dB between its peaks.",
-    setup="The survey's set-up, with 500 draws. The survey does not give the correlation's phase; ours is zero at the first sensor.",
+    setup=f"The survey's set-up, with 500 draws. It does not define the SNR (ours is for each source at one sensor) or give the correlation's phase (ours is zero at the first sensor). At each of twelve phases, MUSIC resolves at least {any_phase:.0%} of 100 draws.",
     holds=sparse[0].resolved > 0.9
     and max(music[0].resolved, capon[0].resolved) < 0.5,
     partly=sparse[0].resolved > 0.9,
@@ -324,8 +334,8 @@ claim(
 )
 
 # %% [markdown]
-# The survey's conclusion is right, though its example does not show it: the advantage needs full
-# coherence, or more noise.
+# The survey's conclusion is right, though in our hands its example does not show it: the advantage
+# needs a correlation still nearer to 1, or more noise.
 #
 # ## Where it fails: the echo's phase
 #
@@ -371,7 +381,7 @@ panels[0].set_ylabel("Median error (°)")
 legend_above(figure, panels[0])
 show(
     figure,
-    caption="Coherent sources 10° apart, 40 trials a point. The labels mark the phases at which the two waves are in step, or opposed, at the centre of the array. Our Fig. 3 is at the left edge.",
+    caption="Coherent sources 10° apart, 40 trials a point. The labels mark the phases at which the two waves are in step, or opposed, at the centre of the array. The phase that we used for Fig. 3 is at the left edge. An error of exactly zero is possible because the sources stand on the grid.",
     alt="Median error against the phase of the correlation at two noise levels. l1-SVD has a hump where the waves are opposed at both levels; smoothed MUSIC stays near zero.",
 )
 
@@ -395,10 +405,10 @@ better data do not cure it.
 #
 # ### Exercise 1 (derive): MUSIC's budget
 #
-# Two sources of power $p$ have a real correlation $\rho$, and $g = a(\theta_1)^H a(\theta_2)$. The
-# two non-zero eigenvalues of $APA^H$ are those of the $2 \times 2$ matrix $P A^H A$. Find their
-# product and their sum. For $\rho$ near 1 the larger is nearly the whole sum, so derive an
-# approximation to the smaller, and write it as a function.
+# Two sources of power $p$ have a real correlation $\rho$, at $M$ sensors, and
+# $g = a(\theta_1)^H a(\theta_2)$. The two non-zero eigenvalues of $APA^H$ are those of the
+# $2 \times 2$ matrix $P A^H A$. Find their product and their sum. For $\rho$ near 1 the larger is
+# nearly the whole sum, so derive an approximation to the smaller, and write it as a function.
 
 # %% tags=["remove-input"]
 # The check for exercise 1
@@ -423,7 +433,7 @@ exercise_1.check(second_eigenvalue)
 # The product is $p^2(1-\rho^2)(M^2 - |g|^2)$ and the sum is $2p\,(M + \rho\operatorname{Re} g)$, so
 #
 # $$
-# \lambda_2 \approx \frac{p\,(1-\rho^2)(M^2-|g|^2)}{2\,(M + \rho\operatorname{Re} g)} .
+# \text{smaller} \approx \frac{\text{product}}{\text{sum}} = \frac{p\,(1-\rho^2)(M^2-|g|^2)}{2\,(M + \rho\operatorname{Re} g)} .
 # $$
 #
 # Power and correlation enter almost only as $p(1-\rho^2)$. Going from $\rho = 0.99$ to $0.999$ costs
@@ -442,10 +452,12 @@ exercise_1.confirm(
 # %% [markdown]
 # ### Exercise 2 (implement): root-MUSIC
 #
-# With $C = E_nE_n^H$ and $a_m = z^m$, MUSIC's denominator on the unit circle is
-# $\sum_\ell c_\ell z^\ell$, where $c_\ell$ is the sum of the $\ell$-th diagonal of $C$. Its roots
-# come in pairs $z$ and $1/\bar z$. Write `root_music(Y)`, which takes the two roots *inside* the
-# circle that are nearest to it, and returns their angles in degrees, sorted.
+# Let $C = E_nE_n^H$ and $z = e^{i\pi\cos\theta}$, so that entry $m$ of the steering vector is
+# $z^m$. MUSIC's denominator is then $a^H C a = \sum_{\ell=-7}^{7} c_\ell z^\ell$, where
+# $c_\ell = \sum_m C_{m,\,m+\ell}$ is the sum of one diagonal of $C$. Times $z^7$ it is a
+# polynomial, whose roots come in pairs $z$ and $1/\bar z$. Write `root_music(Y)` for two sources
+# and our 8 sensors. It takes the two roots *inside* the unit circle that are nearest to it, and
+# returns their angles $\theta$ in degrees, sorted.
 
 # %% tags=["remove-input"]
 # The check for exercise 2
@@ -514,7 +526,7 @@ half, nearly_all = np.argmax(by_music >= 0.5), np.argmax(by_music >= 0.95)
 exercise_3.confirm(levels[half])
 assert by_l1[: nearly_all + 1].max() < 0.95
 say(f"""
-MUSIC resolves half at {levels[half]} dB, so that is the whole advantage in Fig. 2. It reaches 95% at
+MUSIC resolves half at {levels[half]} dB, so the advantage in Fig. 2 is worth that much and no more. It reaches 95% at
 {levels[nearly_all]} dB, where l1-SVD resolves {by_l1[nearly_all]:.0%}. MUSIC's errors come from the
 noise and fade with it, while part of the error of l1-SVD is bias.
 """)
@@ -524,8 +536,9 @@ noise and fade with it, while part of the error of l1-SVD is bias.
 #
 # - One spectrum is an anecdote, and a sharp peak is not an accurate one. `doa.sweep` turns a figure
 #   into a frequency.
-# - Fig. 2 holds in about half of the draws. Fig. 3's setting is too easy to defeat MUSIC.
-# - l1-SVD does resolve coherent sources on any array, but it is biased when they are close, and how
+# - With the discrepancy principle, Fig. 2 holds in about half of the draws. At Fig. 3's setting, MUSIC
+#   succeeds too.
+# - l1-SVD does resolve coherent sources, with no need for even spacing, but it is biased when they are close, and how
 #   badly depends on their phase. On a uniform line, `doa.root_music` and `doa.music(subarray=...)`
 #   are strong rivals.
 #

@@ -19,8 +19,8 @@
 #
 # The survey ends on a complaint: the accuracy of l1-SVD "highly depends" on the penalty $\lambda$,
 # the usual estimate of $\lambda$ is often not the best, and another way to use sparsity is needed.
-# This chapter measures the complaint and then answers it, with a method that has nothing to tune and
-# is as accurate as any unbiased method can be.
+# This chapter measures the complaint and then answers it, with a method that has no $\lambda$.
+# When its model is true and the noise moderate, it is as accurate as any unbiased method can be.
 #
 # **You need** chapters [11](11_l1_svd.ipynb) and [12](12_super_resolution.ipynb), and the idea of a
 # likelihood. **Time:** 60 minutes. **Paper:** Yang, §V, with the discrepancy principle of §III-A and
@@ -61,8 +61,8 @@ A = array.steering(grid)
 # ## Every λ at once
 #
 # Take one draw of Fig. 2's experiment and solve eq. (9) along the whole **path** of penalties, from
-# $\lambda_\text{max}$, where $S = 0$, down to a hundredth of it. Each solve starts from the one before,
-# so the path costs little more than a few separate solves.
+# $\lambda_\text{max}$, where $S = 0$, down to a hundredth of it. Each solve starts from the answer before,
+# which is nearly right already. We write $Y_{SV}$ as the first two columns of $UL$, since $YV = UL$.
 
 # %%
 figure_2 = doa.Scenario(array, [62, 67], snr_db=0)
@@ -128,7 +128,9 @@ explore(
 # $$
 #
 # The residual grows steadily with $\lambda$, so this picks one point of the path. The noise power
-# comes from the singular values that the reduction threw away.
+# comes from the singular values that the reduction threw away: a fit of rank $K$ leaves
+# $(M-K)(T-K)$ entries' worth of noise in them. (The $\chi^2$ law is an approximation. $V$ was computed
+# from the noisy data, and leans towards the noise when a source is weak.)
 
 # %%
 noise_power = np.sum(L[2:] ** 2) / ((8 - 2) * (200 - 2))
@@ -139,8 +141,9 @@ assert np.isclose(chosen.penalty, doa.l1_svd(Y, array, 2).penalty, rtol=1e-5)
 round(chosen.penalty / doa.max_penalty(A, Y_sv), 3)
 
 # %% [markdown]
-# That is far below the fork. Perhaps we should simply always use 0.3? Try each fixed fraction on
-# Fig. 2's pair, and on an easy pair, 40° apart, of which one source is 20 dB stronger than the other.
+# That fraction is far below the place where the path crosses the truth. Perhaps we should simply
+# always use 0.3? Try each fixed fraction on Fig. 2's pair, and on an easy pair, 40° apart, of which
+# one source is 20 dB stronger than the other.
 
 # %%
 unequal = doa.Scenario(array, [60, 100], snr_db=[20, 0])
@@ -213,9 +216,11 @@ reduced, joint = (
     usual_fraction(doa.l1_svd, figure_2, 2),
     usual_fraction(doa.l1_joint, figure_2, 8),
 )
-assert shares[:-1].min(axis=1).max() < 0.9 and joint > 3 * reduced
+compromise = shares[:-1].min(axis=1).argmax()
+assert shares[compromise].min() < 0.9 and joint > 3 * reduced
 say(f"""
-No fixed fraction serves both pairs. The rule is not broken, either: it aims at a residual of the right
+No fixed fraction serves both pairs well. The best compromise, {fixed[compromise]}, resolves
+{shares[compromise, 0]:.0%} and {shares[compromise, 1]:.0%}, and we found it only by knowing the answers. The rule is not broken, either: it aims at a residual of the right
 *size*, and nothing ties that to the right *angles*. This also explains why the joint-time problem did so
 well in chapter 12. Its residual may hold the noise of all 200 snapshots, so the same principle picks a
 fraction of {joint:.2f} for it, against {reduced:.2f} for l1-SVD, and that happens to suit this pair.
@@ -232,17 +237,19 @@ fraction of {joint:.2f} for it, against {reduced:.2f} for l1-SVD, and that happe
 # T\,\big[\log\det \Sigma + \operatorname{tr}(\Sigma^{-1} R)\big].
 # $$
 #
+# Here $R$ is the sample covariance, and in this section $A$ holds only the $K$ true steering vectors.
 # The more sharply this curves around the truth, the better the data pin the parameters down. Its
 # expected curvature is the *Fisher information*, and the inverse of that is the **Cramér-Rao
 # bound**: no unbiased estimator has a smaller variance. With $P$ and $\sigma^2$ unknown too, the
-# bound on the angles is (Stoica and Nehorai, 1990)
+# bounds on the angles' variances are the diagonal of (Stoica and Nehorai, 1990)
 #
 # $$
 # \frac{\sigma^2}{2T}\Big\{\operatorname{Re}\big[(D^H \Pi^\perp D) \circ (P A^H \Sigma^{-1} A P)^\top\big]\Big\}^{-1},
 # $$
 #
-# where the columns of $D$ are the derivatives $da/d\theta$, $\Pi^\perp$ projects away from the true
-# steering vectors, and $\circ$ multiplies entry by entry. The first factor holds the idea: a source
+# where the columns of $D$ are the derivatives $da/d\theta$, $\Pi^\perp = I - A(A^HA)^{-1}A^H$ projects
+# away from the true steering vectors, and $\circ$ multiplies entry by entry. We quote the formula without
+# proof, but $D^H \Pi^\perp D$ holds the idea: a source
 # can be located only by the part of its movement that the sources' amplitudes cannot imitate.
 
 # %%
@@ -301,7 +308,10 @@ assert np.allclose(
 #
 # It is not convex. But $\log\det Q$ is concave in $p$, so it lies below its tangent, whose slopes are
 # $a_i^H Q^{-1} a_i$. Minimising with the tangent in its place is a weighted group lasso, and repeating
-# that can only lower the true cost.
+# that can only lower the true cost. In detail, call the slopes $c_i$ and take $\sigma^2$ as the unit of
+# power. Each round minimises $\operatorname{tr}(Q^{-1}R) + \sum_i c_i p_i$. In the unknowns $c_i p_i$ that is
+# chapter 11's problem with the atoms $a_i/\sqrt{c_i}$, with $\mu = 1$ (so $\lambda = 2$), and with any
+# $Y$ for which $YY^H = R$. Its row lengths, divided by $c_i$, are the new powers.
 
 # %%
 factor = (
@@ -322,11 +332,18 @@ assert np.allclose(
 # %% [markdown]
 # ### Likelihood, off the grid
 #
-# Both remedies are still tied to the grid, and the second assumes uncorrelated sources. So go all the
-# way, and minimise the negative log-likelihood over $K$ continuous angles. For given angles, the best
-# $P$ and $\sigma^2$ have closed forms: the model copies $R$ inside the span of the steering vectors,
-# and spreads the remaining power evenly outside it. What is left is a function of the angles alone,
-# and its minimum is the **stochastic maximum likelihood** (SML) estimate.
+# Both remedies are still tied to the grid, and the second assumes uncorrelated sources. So go all
+# the way, and minimise the negative log-likelihood over $K$ continuous angles. For given angles,
+# the best $P$ and $\sigma^2$ have closed forms: the model copies $R$ inside the span of the
+# steering vectors, and spreads the remaining power evenly outside it. Then
+# $\operatorname{tr}(\Sigma^{-1}R) = M$ whatever the angles, and only $\log\det\Sigma$ is left. If
+# the columns of $B$ are an orthonormal basis of the span, it is
+#
+# $$
+# \log\det(B^H R B) + (M-K)\log\frac{\operatorname{tr} R - \operatorname{tr}(B^H R B)}{M-K} .
+# $$
+#
+# This depends on the angles alone, and its minimum is the **stochastic maximum likelihood** (SML) estimate.
 
 
 # %%
@@ -345,8 +362,8 @@ assert all(cost(best, R) < cost(best + nudge, R) for nudge in nudges)
 best.round(2)
 
 # %% [markdown]
-# (The library also keeps $P$ from having negative powers. Its `model="deterministic"` is DML, which
-# treats the amplitudes as unknown numbers and minimises the residual alone.)
+# (The library also keeps $P$ from having negative powers. Its `model="deterministic"` is deterministic
+# maximum likelihood, DML, which treats the amplitudes as unknown numbers and minimises the residual alone.)
 #
 # Why did anyone bother with l1, then? The survey says that these methods need a starting point that
 # is hard to come by. Here is the cost over all pairs of angles, with descents from a few starts.
@@ -424,7 +441,7 @@ claim(
     "§I",
     reported="Maximum likelihood performs well, given an accurate start that is hard to acquire.",
     measured=f"SML resolves Fig. 2's pair in {blind:.0%} of trials from a random start, {guided:.0%} from the peaks of l1-SVD and {split:.0%} from a split beamformer peak.",
-    setup="Descent by Fisher scoring, 200 trials. The need for a start is real, but a rough one will do, and that is not hard to acquire.",
+    setup="Descent by Newton's method with the expected curvature (Fisher scoring), 200 trials. The need for a start is real, but a rough one will do, and that is not hard to acquire.",
     holds=max(blind, split) < 0.7 and guided > 0.95,
     partly=blind < 0.7 and guided > 0.95,
     expect="partly",
@@ -432,9 +449,10 @@ claim(
 
 # %% [markdown]
 # The biased peaks of l1-SVD are good enough: they land in the right basin, and the likelihood finds
-# its bottom. But so does a much cruder guess, provided that we know which peak to split. `doa.locate`
-# tries both kinds. For each number of sources it starts from the peaks of l1-SVD, from the next smaller
-# model with a source added or split, and from the next larger with one dropped, and it keeps the best.
+# its bottom. But so does a much cruder guess, provided that we know which peak to split.
+# `doa.locate`, the library's SML with a search for the start built in, tries both kinds. For each
+# number of sources it starts from the peaks of l1-SVD, from the next smaller model with a source
+# added or split, and from the next larger with one dropped, and it keeps the best.
 #
 # ## Against the bound
 #
@@ -482,7 +500,7 @@ panels[0].set_ylabel("Root-mean-square error (°)")
 legend_above(figure, panels[0], columns=3)
 show(
     figure,
-    caption="60 trials a point. The methods on the grid level off, from bias and from rounding to whole degrees. locate runs along the bound until, in strong noise, it meets a threshold and makes gross errors.",
+    caption="60 trials a point. The methods on the grid level off, while locate runs along the bound. In strong noise (far left) every method makes gross errors on the close pair. A biased method can dip below the bound.",
     alt="Error against SNR on a logarithmic scale for four methods above a shaded region. Only locate follows the edge of the region at high SNR.",
 )
 for title, family in families.items():
@@ -491,6 +509,22 @@ for title, family in families.items():
         for name, row in contest[title].items()
     }
     assert ratios.pop("locate") < 1.3 and min(ratios.values()) > 3
+
+# %% tags=["remove-input"]
+# Why the curves level off
+floors = {
+    name: row[-1].rmse for name, row in contest["Uncorrelated, 5° apart"].items()
+}
+rounding = np.sqrt(np.mean(np.square([0.3, 0.4])))
+assert floors["l1-SVD"] > 3 * rounding
+assert max(floors["Weighted l1"], floors["Sparse Bayesian"]) < 1.2 * rounding
+say(f"""
+The curves level off for two different reasons. The sources lie 0.3° and 0.4° from the grid, so rounding
+alone costs {rounding:.2f}°. On the close pair at 20 dB, weighted l1 errs by {floors["Weighted l1"]:.2f}° and
+sparse Bayesian learning by {floors["Sparse Bayesian"]:.2f}°: they are as good as this grid allows, and it is
+the grid that loses them the contest. The {floors["l1-SVD"]:.1f}° of l1-SVD is mostly bias. `locate` has
+neither handicap, and errs by {floors["locate"]:.2f}°.
+""")
 
 # %% [markdown]
 # ## How many sources?
@@ -516,11 +550,12 @@ assert (
     doa.count_sources(echo, array, rule="mdl") == 1
     and len(doa.locate(echo, array).angles) == 2
 )
+assert gains[:2].min() > 100 and gains[2:].max() < 15
 gains.round().tolist()  # by the first to the fourth source
 
 # %% [markdown]
-# The first two sources gain hundreds of nats or more, and the next two almost nothing. The table gives the whole
-# method, told nothing, on the cases of this chapter and on larger arrays.
+# The first two sources gain hundreds of nats or more, and the next two almost nothing. The table tests
+# `locate`, not told the count, on cases like those of this chapter and on larger arrays.
 # These are stored results; `sparsebook reproduce doa-bound` makes them again.
 
 # %% tags=["remove-input"]
@@ -562,7 +597,8 @@ Sampling alone moves a ratio by about 0.02, which is how some fall below 1.
 # ## Where it fails: a model taken too seriously
 #
 # `locate` has no $\lambda$ because it believes its model: white noise, and exact steering vectors.
-# Take two sources that are easy to resolve, and give the sensors unknown errors of phase.
+# Take two sources that are easy to resolve, and give the sensors unknown errors of phase, as in
+# chapter 10. Each column is 30 trials, headed by the errors' standard deviation.
 
 # %%
 counts = {}
@@ -607,9 +643,10 @@ unmoved. On an uncalibrated array, pass `n_sources`.
 #
 # ### Exercise 1 (derive): the bias of the l1 norm
 #
-# Take a dictionary of one atom $a$ with $\lVert a\rVert^2 = M$, and the noiseless snapshot $y = a\,u$
-# with $u > 0$. Minimise $\lVert y - as\rVert^2 + \lambda |s|$ by hand. How far short of $u$ does $s$
-# fall, and does the shortfall fade as $u$ grows?
+# Take a dictionary of one atom $a$ with $\lVert a\rVert^2 = M$, and the noiseless snapshot
+# $y = a\,u$ with $u > 0$. Minimise $\lVert y - as\rVert^2 + \lambda |s|$ by hand. How far short of
+# $u$ does $s$ fall, and does the shortfall fade as $u$ grows? Write the best $s$ as a function that
+# accepts an array of $u$.
 
 # %% tags=["remove-input"]
 # The check for exercise 1
@@ -634,7 +671,7 @@ exercise_1.check(lasso_amplitude)
 # %% [markdown] tags=["solution"]
 # <details><summary>Solution</summary>
 #
-# The objective $M(u-s)^2 + \lambda s$ is least at $s = \max(u - \lambda/2M,\ 0)$: *soft thresholding*.
+# The objective $M(u-s)^2 + \lambda s$ is least at $s = \max(u - \lambda/(2M),\ 0)$: *soft thresholding*.
 # The shortfall is the same for every source that survives, and whatever is weaker than it is erased.
 # With $\lambda = f\lambda_\text{max}$ it is $f$ times the strongest amplitude. The weak source of the
 # unequal pair has a tenth of that amplitude, which is why it vanished just above $f = 0.1$.
@@ -648,9 +685,9 @@ exercise_1.confirm(lambda u, penalty, M: np.maximum(u - penalty / (2 * M), 0))
 # %% [markdown]
 # ### Exercise 2 (implement): deterministic maximum likelihood
 #
-# DML picks the angles whose steering vectors leave the least residual, $\min_U \lVert Y - A(\theta)U\rVert^2$.
-# Write `dml(Y, start)`, which minimises that over the angles with `scipy.optimize.minimize` and returns
-# them sorted.
+# DML picks the angles whose steering vectors leave the least residual,
+# $\min_S \lVert Y - A(\theta)S\rVert^2$. Write `dml(Y, start)`, which minimises that over the
+# angles with `scipy.optimize.minimize` and returns them sorted.
 
 # %% tags=["remove-input"]
 # The check for exercise 2
@@ -658,7 +695,7 @@ exercise_2 = Exercise(
     given=(Y, [60.0, 70.0]),
     expected=doa.maximum_likelihood(Y, array, 2, model="deterministic").angles,
     atol=0.02,
-    hint="np.linalg.lstsq(array.steering(angles), Y) gives U. Sum the squared moduli of the residual, and try method='Nelder-Mead'.",
+    hint="np.linalg.lstsq(array.steering(angles), Y)[0] gives S. Sum the squared moduli of the residual, and try method='Nelder-Mead'.",
 )
 
 
@@ -689,7 +726,8 @@ exercise_2.confirm(dml)
 #
 # Put two uncorrelated sources either side of broadside at 40 dB, a distance $\Delta$ apart. For
 # $\Delta$ between 1° and 4°, the bound grows as $\Delta^{-n}$. Find the whole number $n$ with
-# `Scenario.bound`. How many times more snapshots does it take to keep the error fixed when $\Delta$ is
+# `doa.Scenario(array, angles, snr_db=40).bound()`, the least root-mean-square error in degrees.
+# How many times more snapshots does it take to keep the error fixed when $\Delta$ is
 # halved? And to keep it a fixed *fraction* of $\Delta$?
 
 # %% tags=["remove-input"]
@@ -731,7 +769,8 @@ limit, only a steep price.
 # - No one $\lambda$ suits every scene, and the discrepancy principle gets the residual right rather
 #   than the angles (`doa.group_lasso_path`, `doa.l1_svd`).
 # - `doa.weighted_l1` and `doa.sparse_bayesian` ease the bias with the same solver, but stay on the grid.
-# - Sparsity is best used to *start* a likelihood fit, and to keep its model small. `doa.locate` does so, counts the sources, and
-#   reaches `doa.cramer_rao_bound` when its model is true.
+# - A sparse estimate, even a biased one, is a good *start* for a likelihood fit, though not the only one.
+#   `doa.locate` makes that fit, adds a source only when the data pay for it, and reaches
+#   `doa.cramer_rao_bound` when its model is true.
 #
 # In [chapter 14](14_real_microphones.ipynb) it is not.

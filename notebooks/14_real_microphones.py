@@ -61,7 +61,9 @@ rate = 16000  # samples a second
 # how long the echoes take to fade by 60 dB: about 0.2 s in a studio and 0.5 s in a living room.
 #
 # Our array, `STAR`, is that of the real recordings below: one microphone at the centre, and six at
-# 48 mm from it along three perpendicular axes. Each source plays two seconds of white noise.
+# 48 mm from it along three perpendicular axes. Each source plays two seconds of hiss, with equal
+# power at every frequency. A direction in space takes two angles: the **azimuth**, around the whole
+# horizontal circle, and the **elevation** above it. Our sources are level with the array.
 
 # %%
 centre = np.array([3.7, 2.4, 1.4])  # in a room of 7 × 6 × 3 metres
@@ -124,18 +126,20 @@ show(
 # %% [markdown]
 # ## One narrowband problem for each frequency
 #
-# Cut the recording into overlapping frames of 32 ms, taper each, and take its Fourier transform. This
-# is the **spectrogram**. Sound crosses the array in a third of a millisecond, far less than a frame, so
-# within one frequency bin a delay is just a phase. Each bin therefore obeys eq. (1), with the frames as
-# snapshots and a wavelength $c/f$ of its own, where $c$ is 343 m/s. For a microphone at $r_m$ and a
-# source in the direction of the unit vector $e$,
+# Cut the recording into overlapping frames of 32 ms, taper each, and take its Fourier transform.
+# This is the **spectrogram**: a *cell* for each frame and each frequency *bin*. Sound crosses the
+# array in a third of a millisecond, far less than a frame, so within one frequency bin a delay is
+# just a phase. Each bin therefore obeys eq. (1), with the frames as snapshots and a wavelength
+# $c/f$ of its own, where $c$ is 343 m/s. For a microphone at $r_m$ and a source in the direction of
+# the unit vector $e$,
 #
 # $$
 # a_m(e, f) = \exp\!\big(2\pi i\, f\; r_m \cdot e \,/\, c\big).
 # $$
 #
 # The steering vectors differ from bin to bin, but the directions do not. So the plain approach is to
-# run l1-SVD in every bin and let the bins vote.
+# run l1-SVD in every bin and let the bins vote: each shares one vote among the azimuths, in proportion
+# to its row lengths.
 
 # %%
 frequencies = np.fft.rfftfreq(512, 1 / rate)
@@ -206,9 +210,18 @@ panels[0, 0].set_ylabel("Frequency (kHz)")
 panels[1, 0].set_ylabel("Total")
 show(
     figure,
-    caption="The rows that l1-SVD uses in each bin, and their total, for sources at 40° and 75°. Without echoes the high bins agree, while the low ones, at which the array is a fraction of a wavelength across, merge the pair. With echoes the votes scatter, and the nearest wall's echo, at 280°, collects as many as a source.",
+    caption="The rows that l1-SVD uses in each bin, and their total, for sources at 40° and 75°. Without echoes the high bins agree, while the low ones, at which the array is a fraction of a wavelength across, merge the pair. With echoes the votes scatter, and a false peak near 280° overtakes one of the sources.",
     alt="Two scatter plots of azimuth against frequency with a summed curve below each. Left, two clean vertical lines; right, a scattered cloud with lines near the sources and at 280 degrees.",
 )
+
+# %% [markdown]
+# Two things feed the false peak. The echoes from the nearest wall arrive from about there. And this
+# array has a grating lobe ([chapter 10](10_sensor_arrays.ipynb)): near 5.2 kHz, the source at 75° has
+# the same steering vector as one at 285°, which is why a few votes land there even without echoes.
+
+# %%
+alias = doa.SensorArray(STAR, wavelength=343 / 5230)
+assert np.allclose(alias.steering(75), alias.steering(285), atol=0.01)
 
 # %% [markdown]
 # ## Put the room into the model
@@ -222,7 +235,7 @@ show(
 # \Gamma_{mn}(f) = \frac{\sin(2\pi f\, d_{mn}/c)}{2\pi f\, d_{mn}/c},
 # $$
 #
-# for microphones $d_{mn}$ apart. This is far from the white noise that every method so far has assumed.
+# for microphones $d_{mn}$ apart. Every method so far has assumed white noise, which would be $\Gamma = I$.
 # Let us check it on the tail of our impulse responses.
 
 # %%
@@ -268,8 +281,9 @@ show(
 # \Sigma(f) = \sum_k p_k(f)\, a(e_k, f)\, a(e_k, f)^H + \text{reverberation}(f) + \sigma^2(f)\, I ,
 # $$
 #
-# where the reverberation is some amount of $\Gamma$, plus some of a similar term for sound that circles
-# between the walls. It departs from voting in four ways.
+# where $p_k(f)$ is the power of the plane wave from the direction $e_k$, and $\sigma^2(f)$ that of
+# the microphones' own noise. The reverberation is some amount of $\Gamma$, plus some of a similar
+# term for sound that circles between the walls. It departs from voting in four ways.
 #
 # 1. **One fit for all bands.** The directions $e_k$ are shared, so evidence is pooled *before* anything
 #    is decided. They range over elevation as well as azimuth.
@@ -318,21 +332,25 @@ explore(
     draw_room,
     separation=Slider("Separation", gaps, start=35, unit="°"),
     reverberation=Slider("Reverberation time", times, start=0.3, unit="s"),
-    caption="Dotted lines are the true directions, and dots the estimates. The small lobes on the right are the spare waves. Both methods suffer as the echoes grow, and voting is the first to take a wall's echo for a source.",
+    caption="Dotted lines are the true directions, and dots the estimates. The small lobes on the right are the spare waves. Both methods suffer as the echoes grow, and voting is the first to report a direction far from either source.",
     alt="Two polar plots of power against azimuth, with dots at the estimated directions and dotted lines at the true ones.",
 )
 
 # %% tags=["remove-input"]
 # The score over the slider's scenes
-missed = np.zeros(2, int)
+missed = np.zeros((len(gaps), 2), int)
 for (gap, _), pair in outcomes.items():
     for index, found in enumerate(pair):
         errors = np.abs(doa.angle_between(found.angles[:, None], [40, 40 + gap]))
-        missed[index] += np.sum(errors.min(axis=0) > 10)
-assert missed[1] < missed[0]
+        missed[gaps.index(gap), index] += np.sum(errors.min(axis=0) > 10)
+by_votes, by_fit = missed.T
+assert by_fit.sum() < by_votes.sum() and by_fit.argmax() == 0
+assert by_votes[-1] >= by_votes[0]
 say(f"""
 Call a source **missed** if no estimate lies within 10° of it. Over the slider's {len(outcomes)} scenes,
-voting misses {missed[0]} of the {2 * len(outcomes)} sources and `locate_audio` misses {missed[1]}.
+voting misses {by_votes.sum()} of the {2 * len(outcomes)} sources and `locate_audio` misses {by_fit.sum()}, of
+which {by_fit[0]} are in the closest pair. A wide pair does not help voting, which misses {by_votes[-1]} at
+{gaps[-1]}° apart and {by_votes[0]} at {gaps[0]}°. Its trouble is false peaks, more than merged ones.
 """)
 
 # %% [markdown]
@@ -347,9 +365,10 @@ voting misses {missed[0]} of the {2 * len(outcomes)} sources and `locate_audio` 
 # - **Multi_SSL** (BrownsugarZeer, MIT licence): six recordings of one to three voices, 1.5 m away and 20°
 #   to 50° above a square of four microphones, 46 mm on a side.
 #
-# The rival is NormMUSIC from pyroomacoustics, which sums normalised MUSIC spectra over frequency. We
-# let it search azimuth only, as is usual, which handicaps it on the voices from above. We run it, and the voting method, over a customary speech band and over
-# the wider band that `locate_audio` uses. The recordings do not
+# The rival is NormMUSIC from pyroomacoustics, which sums normalised MUSIC spectra over frequency. It and
+# the voting method search azimuth only, as is usual, which handicaps them on the voices from above.
+# We run both over a customary speech band and over the wider band
+# that `locate_audio` uses. The recordings do not
 # ship with the book, so these are stored results, from `sparsebook reproduce doa-recordings`.
 
 # %% tags=["remove-input"]
@@ -375,10 +394,12 @@ table(
 narrow, wide, *_, ours = (sum(row) for row in misses.values())
 counts = np.concatenate([group["counts"] for group in groups.values()])
 assert ours <= wide / 2 and wide < narrow / 2
+assert misses["NormMUSIC, 0.4 to 7.6 kHz"][:3] == misses["locate_audio"][:3]
 say(f"""
 In all, `locate_audio` misses {ours}, against {narrow} and {wide} for NormMUSIC. Notice how much of that is
 bandwidth: an array this small resolves little below 4 kHz, and NormMUSIC improves greatly once it may use
-what lies above. Every method was told the number of sources. Left to count for itself, `locate_audio` is right
+what lies above. Over that band the two tie on the loudspeakers, and differ only on the voices from above, where
+`locate_audio` alone may search in elevation. Every method was told the number of sources. Left to count for itself, `locate_audio` is right
 in {np.sum(counts[:, 0] == counts[:, 1])} of the {len(counts)} scenes. These are few scenes, and the pairs share
 twelve responses, so the table cannot rank methods that differ by a miss or two.
 """)
@@ -424,8 +445,8 @@ panels[0].set_ylabel("Sources missed (%)")
 legend_above(figure, panels[0])
 show(
     figure,
-    caption="40 sources a point, so a point is uncertain by up to 8. The direct sound weakens with distance and the reverberation does not. Far away in a lively room, every method misses often.",
-    alt="Three panels of the share of sources missed against distance. locate_audio is lowest everywhere, but rises in the liveliest rooms.",
+    caption="40 sources a point, so each is uncertain by up to 8 percentage points. The direct sound weakens with distance and the reverberation does not. Far away in a lively room, every method misses often.",
+    alt="Three panels of the share of sources missed against distance. No curve is below that of locate_audio, but it too rises in the livelier rooms.",
 )
 
 # %% tags=["remove-input"]
@@ -522,7 +543,8 @@ exercise_1.confirm(frequencies[np.argmax(diffuse < 0)])
 # Many devices use a simpler method, *steered response power with the phase transform* (SRP-PHAT). Divide
 # every entry of the spectrogram by its modulus, so that only phases remain. Compute the beamforming power of
 # chapter 10 in each of our `bins`, and add them up. Write `srp_phat(samples)`, which returns that sum at the
-# azimuths 0° to 359°. Does it resolve our pair?
+# azimuths 0° to 359°. `spectrogram(samples)[bins]` holds each bin's $Y$, and `arrays` its array.
+# Does it resolve our pair?
 
 # %% tags=["remove-input"]
 # The check for exercise 2
@@ -566,9 +588,11 @@ def srp_phat(samples):
 exercise_2.confirm(srp_phat)
 highest = tally(srp_phat(samples)[None]).angles
 assert not np.allclose(highest, truth, atol=10)
-say(
-    f"Its two highest peaks are at {highest[0]}° and {highest[1]}°. It is robust, but it is a beamformer, and it obeys the Rayleigh limit."
-)
+power = srp_phat(samples)
+say(f"""
+No: its two highest peaks are at {highest[0]}° and {highest[1]}°. It is a beamformer, and on so small an array
+its lobes are wide. From 40° to 75° the curve never falls below {power[40:76].min() / power.max():.0%} of its peak.
+""")
 
 # %% [markdown]
 # ### Exercise 3 (explore): a wiring mistake
