@@ -150,6 +150,16 @@ def test_a_crop_has_the_features_of_the_window_at_its_box():
     assert np.linalg.norm(described - expected) < 0.01 * np.linalg.norm(expected)
 
 
+def test_the_part_models_scan_agrees_with_placing_parts_in_a_crop():
+    dpm, image = detection.load("dpm"), STREET[256:512, 768:1024]
+    levels = dpm.window.pyramid(image, fast=False)
+    index = list(levels.scales).index(1)
+    best = max(dpm.scorer.scan(levels, index, dpm.window), key=lambda hit: hit[2])
+    box = dpm.window.boxes(best[None, :2], levels.cell_sizes[index])[0]
+    _, scores = dpm.scorer.place(dpm.window.describe(dpm.window.crop(image, box))[None])
+    assert scores[0] == pytest.approx(best[2], abs=0.05)
+
+
 @given(st.integers(3, 60), st.integers(4, 60))
 def test_correlation_is_a_dot_product_at_each_place(rows, columns):
     rng = np.random.default_rng(0)

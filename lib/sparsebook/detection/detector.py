@@ -20,7 +20,7 @@ from sparsebook.storage import PathLike, data_path, load_arrays, save_arrays
 Scorer = Cascade | Template | PartModel
 _SCORERS = {scorer.__name__: scorer for scorer in get_args(Scorer)}
 
-SHIPPED = ("contrast", "acf", "icf", "hog", "haar")
+SHIPPED = ("contrast", "acf", "icf", "dpm", "hog", "haar")
 
 
 @dataclass(frozen=True)
