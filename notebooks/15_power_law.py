@@ -31,7 +31,7 @@ import numpy as np
 
 from sparsebook import pyramid
 from sparsebook.datasets.photos import natural_photos, street_frames
-from sparsebook.images import as_grey, read_image
+from sparsebook.images import as_grey, full_scale, read_image
 from sparsebook.teaching import (
     PALETTE,
     Exercise,
@@ -467,9 +467,7 @@ than to {natural:.2f}. A pyramid that goes above scale 1 must compute those octa
 # Upload or name a photograph
 def draw_own(photo):
     image = read_image(photo)
-    image = (
-        shrink(image, min(1, 1500 / max(image.shape))) / np.iinfo(image.dtype).max
-    )
+    image = shrink(image, min(1, 1500 / max(image.shape))) / full_scale(image)
     figure, (left, right) = subplots(1, 2)
     picture(left, image.clip(0, 1))
     plot_law(right, pyramid.fit_power_law([image]), "ACF gradients")

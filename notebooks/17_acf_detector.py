@@ -31,7 +31,7 @@ from scipy import ndimage
 
 from sparsebook import detection, experiments, pyramid
 from sparsebook.datasets.photos import natural_photos, street_frames
-from sparsebook.images import as_grey, read_image
+from sparsebook.images import as_grey, full_scale, read_image
 from sparsebook.teaching import (
     PALETTE,
     Exercise,
@@ -580,7 +580,14 @@ def draw_own(photo):
     boxes = acf.detect(image)
     boxes = boxes[boxes.scores > acf.threshold]
     figure, ax = subplots(height=4.5)
-    picture(ax, image, f"{len(boxes)} found")
+    step = max(image.shape) // 1500 + 1
+    extent = (0, image.shape[1], image.shape[0], 0)
+    picture(
+        ax,
+        image[::step, ::step] / full_scale(image),
+        f"{len(boxes)} found",
+        extent=extent,
+    )
     outline(ax, boxes.boxes, boxes.scores)
     return figure
 
