@@ -24,6 +24,10 @@ sphinx:
       - sphinx_comments
       - sphinx_copybutton
       - sphinx_external_toc
+    autodoc_default_options:
+      exclude-members: >-
+        set_fit_request, set_partial_fit_request, set_predict_request, set_score_request,
+        set_transform_request, set_inverse_transform_request, set_decision_function_request
     autodoc_member_order: bysource
     autodoc_typehints: none
     default_role: code
@@ -33,6 +37,7 @@ sphinx:
       use_download_button: true
     language: en
     myst_heading_anchors: 3
+    napoleon_use_ivar: true
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     nb_output_stderr: remove

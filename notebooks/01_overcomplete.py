@@ -93,9 +93,8 @@ def greedy_code(A, Y, n_terms):
 # %% tags=["hide-input"]
 # Figure: the signal from a few atoms
 dictionaries = {"cosines": cosines, "spikes": spikes, "both": both}
-recording = signal + 1e-4 * rng.standard_normal(
-    m
-)  # so that there is always something left to fit
+# So that there is always something left to fit
+recording = signal + 1e-4 * rng.standard_normal(m)
 
 
 def draw_terms(name, n_terms):

@@ -326,15 +326,13 @@ brick, grass, _ = map(spd.texture_features, bundled_textures().values())
 linear_misfit, log_misfit = [], []
 for top in range(0, 512, 32):
     halves = [z[top : top + 32, :32].reshape(-1, 5) for z in (brick, grass)]
-    halves = [
-        z - z.mean(axis=0) for z in halves
-    ]  # leave out the difference in brightness
+    # Leave out the difference in brightness
+    halves = [z - z.mean(axis=0) for z in halves]
     A, B, pooled = (np.cov(z.T) for z in (*halves, np.vstack(halves)))
     linear_misfit.append(spd.geodesic_distance(arithmetic(A, B, 0.5), pooled))
     logs = spd.log_vectors([A, B]).T
-    best_fit = (
-        logs @ np.linalg.lstsq(logs, spd.log_vectors(pooled))[0]
-    )  # any two weights
+    # Any two weights
+    best_fit = logs @ np.linalg.lstsq(logs, spd.log_vectors(pooled))[0]
     log_misfit.append(np.linalg.norm(best_fit - spd.log_vectors(pooled)))
 
 # %% tags=["remove-input"]

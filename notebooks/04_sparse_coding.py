@@ -153,9 +153,8 @@ def maxdet(S, atoms, penalty=1e-3):
 
 
 atoms = spd.random_atoms(15, n=5, rng=rng)
-targets = spd.random_mixtures(
-    atoms, 2000, rng=rng
-)  # noisy mixtures of four atoms each
+# Noisy mixtures of four atoms each
+targets = spd.random_mixtures(atoms, 2000, rng=rng)
 
 code = spd.sparse_code(targets, atoms, penalty=1e-3)
 problems = [maxdet(S, atoms) for S in targets[:20]]
@@ -403,7 +402,6 @@ texture_atoms /= np.trace(texture_atoms, axis1=1, axis2=2)[:, None, None]
 
 strip = np.hstack([photo[-48:, :144] for photo in photos.values()])
 windows = spd.texture_covariances(strip, size=48, step=24)[0]
-strip_code = spd.sparse_code(windows, texture_atoms)
 
 # %% tags=["hide-input"]
 # Figure: a window and its code

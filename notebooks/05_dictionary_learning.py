@@ -171,9 +171,8 @@ assert np.linalg.eigvalsh(direction).min() > 0
 
 # %%
 rest = S_hat - x[:, None, None] * A
-unit = np.trace(
-    inv(A) @ direction
-)  # a step of 1 roughly doubles the atom in one direction
+# A step of 1 roughly doubles the atom in one direction
+unit = np.trace(inv(A) @ direction)
 lengths = np.geomspace(1e-3, 4, 25)
 promised, delivered = [], []
 for length in lengths:

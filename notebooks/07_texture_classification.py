@@ -73,9 +73,8 @@ image = np.choose(
     regions, [equalize_hist(photo[256:]) for photo in photos.values()]
 )
 
-test_S, test_y = uniform_blocks(
-    Mosaic(image, regions, training)
-)  # windows of one texture only
+# Windows of one texture only
+test_S, test_y = uniform_blocks(Mosaic(image, regions, training))
 
 # %% tags=["hide-input"]
 # Figure: the mosaic

@@ -191,9 +191,8 @@ explore(
 
 # %%
 truth = [62, 72]
-Y = doa.simulate(
-    array, truth, snr_db=15, n_snapshots=200, random_state=rng
-)  # noise power is 1
+# Noise power is 1
+Y = doa.simulate(array, truth, snr_db=15, n_snapshots=200, random_state=rng)
 R = Y @ Y.conj().T / 200
 
 limit = 10**1.5 * steering(truth) @ steering(truth).conj().T + np.eye(8)

@@ -255,9 +255,8 @@ fraction of {joint:.2f} for it, against {reduced:.2f} for l1-SVD, and that happe
 # %%
 angles = np.array(figure_2.angles)
 A_true = array.steering(angles)
-D = (
-    array.steering(angles + 1e-4) - array.steering(angles - 1e-4)
-) / 2e-4  # for each degree
+# For each degree
+D = (array.steering(angles + 1e-4) - array.steering(angles - 1e-4)) / 2e-4
 away = np.eye(8) - A_true @ np.linalg.pinv(A_true)
 Sigma = A_true @ A_true.conj().T + np.eye(8)  # P = I and σ² = 1
 information = (
@@ -314,12 +313,10 @@ assert np.allclose(
 # $Y$ for which $YY^H = R$. Its row lengths, divided by $c_i$, are the new powers.
 
 # %%
-factor = (
-    U * L / np.sqrt(200 * noise_power)
-)  # factor · factorᴴ = R, in units of the noise
-p = (
-    np.linalg.norm(A.conj().T @ factor, axis=1) ** 2 / A.size
-)  # start from the beamformer
+# Factor · factorᴴ = R, in units of the noise
+factor = U * L / np.sqrt(200 * noise_power)
+# Start from the beamformer
+p = np.linalg.norm(A.conj().T @ factor, axis=1) ** 2 / A.size
 for _ in range(30):
     Q = (A * p) @ A.conj().T + np.eye(8)
     slopes = np.sum(A.conj() * np.linalg.solve(Q, A), axis=0).real

@@ -90,9 +90,8 @@ def record(azimuths, reverberation):
     heard = sum(
         fftconvolve(noise, h, axes=0)[rate : 3 * rate] for noise, h in played
     )
-    return heard + 0.03 * heard.std() * rng.normal(
-        size=heard.shape
-    )  # the microphones' own hiss
+    # The microphones' own hiss
+    return heard + 0.03 * heard.std() * rng.normal(size=heard.shape)
 
 
 truth = [40, 75]
@@ -239,9 +238,8 @@ assert np.allclose(alias.steering(75), alias.steering(285), atol=0.01)
 # Let us check it on the tail of our impulse responses.
 
 # %%
-tails = [
-    spectrogram(response(azimuth, 0.3)[640:]) for azimuth in range(0, 360, 45)
-]  # after 40 ms
+# After 40 ms
+tails = [spectrogram(response(azimuth, 0.3)[640:]) for azimuth in range(0, 360, 45)]
 late = np.concatenate(tails, axis=2)
 one, other = late[:, 0], late[:, 6]  # two microphones 48 mm apart
 measured = np.sum(one * other.conj(), axis=1).real / (

@@ -41,7 +41,7 @@ def draw(separation, snr):
         "Beamforming": doa.beamforming(Y, array, 2),
         "l1-SVD": doa.l1_svd(Y, array, 2),
     }
-    draw_spectra(ax, spectra, truth)
+    draw_spectra(ax, spectra, truth, span=(40, 110))
     legend_above(figure, ax)
     return figure
 

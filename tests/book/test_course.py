@@ -20,6 +20,13 @@ def test_a_second_copy_restores_what_is_missing_and_keeps_what_changed(tmp_path,
     assert lost.exists() and mine.name in capsys.readouterr().out
 
 
+def test_the_student_edition_uses_no_name_that_only_a_solution_defines(tmp_path):
+    main(["copy", str(tmp_path), "--student"])
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F821", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
 def test_build_refuses_to_replace_a_folder_of_other_files(tmp_path, capsys):
     (tmp_path / "thesis.tex").touch()
     assert main(["build", "--output", str(tmp_path)]) == 1

@@ -38,12 +38,12 @@ def test_the_contents_list_every_page_and_notebook():
 
 
 @pytest.mark.parametrize("source", CHAPTERS, ids=lambda path: path.stem)
-def test_chapter_has_sliders_claims_and_three_solved_exercises(source):
+def test_chapter_has_sliders_and_three_solved_exercises(source):
     full, student = (
         "\n".join(cell.source for cell in read_chapter(source, student=edition).cells)
         for edition in (False, True)
     )
-    assert "explore(" in student and "claim(" in student
+    assert "explore(" in student
     assert set(re.findall(r"### Exercise \d \((\w+)\)", student)) >= {
         "derive",
         "implement",

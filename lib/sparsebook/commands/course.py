@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 _DEFAULT_COPY = Path("sparsebook-course")
-_LARGEST_UPLOAD_BYTES = 2**30
+_ROOM_FOR_UPLOADS = {"websocket_max_message_size": 2**30}
 
 
 def register(commands: Any) -> None:
@@ -51,7 +51,7 @@ def lab(arguments: Namespace) -> int:
         [
             *(sys.executable, "-m", "jupyterlab", "--ServerApp.root_dir=."),
             f"--LabApp.default_url=/lab/tree/notebooks/{chapters[0].name}",
-            f"--ServerApp.tornado_settings=websocket_max_message_size={_LARGEST_UPLOAD_BYTES}",
+            f"--ServerApp.tornado_settings={_ROOM_FOR_UPLOADS}",
             *arguments.options,
         ],
         cwd=folder,

@@ -55,6 +55,9 @@ def build_site(course: Path, output: Path, *, only: Sequence[str] = ()) -> None:
             page.write("\n" + ledger_markdown(chapters))
 
         site = _run_jupyter_book(stage, strict=not only)
+        # The theme's icons also come as a font, which saves 1.5 MB on every page.
+        for script in site.glob("_static/scripts/fontawesome.js"):
+            script.write_text("")
         shutil.move(frames, site / "notebooks")
         for name, source in sources.items():  # the download is the notebook as it is taught
             (site / f"_sources/{name}.ipynb").write_bytes(paired_files(source)[".ipynb"])
@@ -83,15 +86,19 @@ def _execute(notebook: NotebookNode, source: Path, frames: Path) -> None:
 
 
 def _fold_for_site(notebook: NotebookNode) -> NotebookNode:
-    for cell in notebook.cells:
+    """Fold the solutions, and the set-up cell, which would bury the chapter's opening."""
+    for number, cell in enumerate(cell for cell in notebook.cells if cell.cell_type == "code"):
         cell.metadata.pop("jupyter", None)
-        if cell.cell_type == "code" and "solution" in tags(cell):
-            cell.metadata["tags"] = ["hide-cell"]
-            cell.metadata["mystnb"] = {
-                "code_prompt_show": "Solution, in code",
-                "code_prompt_hide": "Hide the solution",
-            }
+        if "solution" in tags(cell):
+            _fold(cell, "hide-cell", "the solution's code")
+        elif number == 0 and not tags(cell):
+            _fold(cell, "hide-input", "the imports and set-up")
     return notebook
+
+
+def _fold(cell: NotebookNode, tag: str, what: str) -> None:
+    prompts = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+    cell.metadata.update(tags=[tag], mystnb=prompts)
 
 
 def _run_jupyter_book(stage: Path, *, strict: bool) -> Path:

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-# Training is quadratic in the samples and cannot be interrupted, so it sees at most this many.
+# Training cannot be interrupted and costs samples² × features, so both are bounded.
 _MAX_SAMPLES = 5000
+_MAX_WORK = 3e9
 _ROWS_AT_A_TIME = 1024
 
 
@@ -33,7 +34,8 @@ def fit_readout(features: np.ndarray, labels: np.ndarray, rng: np.random.Generat
     """Train each class against the rest."""
     mean, deviation = features.mean(axis=0), np.maximum(features.std(axis=0), 1e-3)
     n_classes = labels.max() + 1
-    quota = max(1, _MAX_SAMPLES // n_classes) if len(labels) > _MAX_SAMPLES else None
+    limit = min(_MAX_SAMPLES, int(np.sqrt(_MAX_WORK / features.shape[1])))
+    quota = max(1, limit // n_classes) if len(labels) > limit else None
     chosen = np.concatenate(
         [rng.permutation(np.flatnonzero(labels == k))[:quota] for k in range(n_classes)]
     )
@@ -43,4 +45,4 @@ def fit_readout(features: np.ndarray, labels: np.ndarray, rng: np.random.Generat
         machine = SVC(gamma="auto").fit(rows, labels[chosen] == k)
         weights[machine.support_, k], bias[k] = machine.dual_coef_[0], machine.intercept_[0]
     used = weights.any(axis=1)
-    return Readout(mean, deviation, rows[used], weights[used], bias)
+    return Readout(mean, deviation, rows[used].astype(np.float32), weights[used], bias)

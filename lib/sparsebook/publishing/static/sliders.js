@@ -1,5 +1,8 @@
 // Shows the precomputed frame that matches a figure's sliders. The last slider varies fastest.
 document.addEventListener("DOMContentLoaded", () => {
+  for (const picture of document.querySelectorAll(".sb-figure img")) {
+    picture.addEventListener("click", () => picture.classList.toggle("sb-enlarged"));
+  }
   for (const panel of document.querySelectorAll(".sb-controls")) {
     const frames = JSON.parse(panel.dataset.frames);
     const inputs = [...panel.querySelectorAll("input")];
