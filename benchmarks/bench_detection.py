@@ -108,7 +108,9 @@ def _fresh_processes() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as cache:
 
         def launch(rows: int, columns: int) -> tuple[float, int]:
-            command = [sys.executable, "-c", _FRESH.format(rows=rows, columns=columns)]
+            # A shell in between keeps this process's own peak memory out of the count.
+            script = _FRESH.format(rows=rows, columns=columns)
+            command = ["sh", "-c", '"$@" && :', "sh", sys.executable, "-c", script]
             started = time.perf_counter()
             output = subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": cache})
             return time.perf_counter() - started, int(output)

@@ -95,7 +95,7 @@ def _annotate(image: Any, found: Any, path: Path) -> None:
     pen, width = ImageDraw.Draw(picture), max(2, max(picture.size) // 400)
     for box, score in zip(found.boxes.tolist(), found.scores, strict=True):
         pen.rectangle(box, outline="yellow", width=width)
-        corner = (max(box[0], 0) + 2 * width, max(box[1], 0) + width)
+        corner = (max(box[0], 0), max(box[1] - 9 * width, 0))
         style = {"font_size": 7 * width, "stroke_width": 1, "stroke_fill": "black"}
         pen.text(corner, f"{score:.1f}", "yellow", **style)  # type: ignore[arg-type]
     picture.save(path, quality=90)
