@@ -27,7 +27,7 @@ browser: $(READY)
 	$(BIN)/pytest -m 'browser or install' tests
 
 bench: $(READY)
-	$(BIN)/python -m benchmarks
+	$(BIN)/python benchmarks
 
 pairs: $(READY)
 	$(BIN)/ruff format notebooks/*.py

@@ -1,4 +1,4 @@
-"""``python -m benchmarks [NAME...] [--save]``: run the benchmarks, each in a process of its own."""
+"""``python benchmarks [NAME...] [--save]``: run the benchmarks, each in a process of its own."""
 
 import os
 import platform
@@ -10,7 +10,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.harness import Row
+from harness import Row
 
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 NAMES = sorted(
@@ -36,11 +36,12 @@ def line(row: Row) -> str:
         target = quantity(row.target, row.unit if row.theirs is None else "×") + (
             "" if met else ", **missed**"
         )
-    return f"| {row.task} | {quantity(row.ours, row.unit)} | {peer} | {ratio} | {target} |"
+    memory = "" if row.megabytes is None else f", {quantity(row.megabytes, 'MB')}"
+    return f"| {row.task} | {quantity(row.ours, row.unit)}{memory} | {peer} | {ratio} | {target} |"
 
 
 def print_section(name: str) -> None:
-    module = import_module(f"benchmarks.bench_{name}")
+    module = import_module(f"bench_{name}")
     versions = ", ".join(f"{package} {version(package)}" for package in ("numpy", "numba"))
     print(module.__doc__.strip(), end="\n\n")
     print(f"Measured on {processor()}, {os.cpu_count()} cores; {versions}.\n")
@@ -65,7 +66,7 @@ def main() -> None:
         if arguments.child:
             print_section(name)
             continue
-        command = [sys.executable, "-m", "benchmarks", "--child", name]
+        command = [sys.executable, __file__, "--child", name]
         one_blas_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
         section = subprocess.check_output(command, text=True, env=one_blas_thread)
         print(section, flush=True)

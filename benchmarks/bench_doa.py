@@ -5,23 +5,20 @@ objectives must agree with ours within 1e-6 (SCS: 1e-3). The data are 200 snapsh
 by the SVD, and λ is a fifth of the largest. `l1_svd` is timed from the raw snapshots, its choice of
 λ included, against the constrained solve alone. Sound is two noises in a simulated room at 7
 microphones and 16 kHz. NormMUSIC runs from the samples over the same band, on 360 azimuths, while
-we also search elevation. Memory is the peak that tracemalloc sees. First use is a new Python.
+we also search elevation. Memory is the peak that tracemalloc sees.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
-import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyroomacoustics
 import soundfile
-from harness import Row, best_time
+from harness import Row, best_time, once, peak_megabytes
 from scipy.stats import chi2
 from threadpoolctl import threadpool_limits
 
@@ -32,10 +29,6 @@ from sparsebook.experiments.doa.wideband import norm_music, steady_noise
 
 RATE, ROOM, CENTRE = 16000, [7, 6, 3], np.array([3.7, 2.4, 1.4])
 FIVE_SOURCES = [40.2, 62.3, 67.4, 100.6, 130.1]
-FIRST_USE = (
-    "from sparsebook import doa; array = doa.uniform_linear(8);"
-    "doa.l1_svd(doa.simulate(array, [62, 67]), array)"
-)
 
 quick = partial(best_time, budget=0.25)
 
@@ -47,7 +40,6 @@ def run() -> Iterator[Row]:
         yield from solver(32, 1800, FIVE_SOURCES, target=3000)
         yield from narrowband()
         yield from sound(Path(folder))
-        yield from first_use(folder)
 
 
 def solver(sensors: int, n_angles: int, angles: list[float], *, target: float) -> Iterator[Row]:
@@ -136,26 +128,6 @@ def peer_response(source: np.ndarray, *, reverberation: float) -> None:
     room.add_source(source).add_microphone_array((CENTRE + STAR).T).compute_rir()
 
 
-def first_use(cache: str) -> Iterator[Row]:
-    for state, target in [("nothing compiled", 15), ("compiled", 3)]:
-        seconds = python_time(FIRST_USE, NUMBA_CACHE_DIR=cache)
-        yield Row(f"first l1_svd, {state}", seconds, target=target)
-
-
-def python_time(code: str, *arguments: str | Path, **variables: str) -> float:
-    command, environment = [sys.executable, "-c", code, *arguments], os.environ | variables
-    return once(partial(subprocess.run, command, env=environment, check=True, capture_output=True))
-
-
-def once(function: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
-
-
-def peak_megabytes(function: Callable[[], object]) -> float:
-    tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
+def python_time(code: str, *arguments: str | Path) -> float:
+    command = [sys.executable, "-c", code, *arguments]
+    return once(partial(subprocess.run, command, check=True, capture_output=True))

@@ -5,17 +5,14 @@ checks included. The peers' times are the solvers' own medians, without CVXPY's 
 Clarabel's objectives must agree with ours. Memory is the traced peak beyond input and output.
 """
 
-import tracemalloc
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from timeit import timeit
 
 import numpy as np
-from benchmarks.harness import Row, best_time
+from harness import Row, best_time, once, peak_megabytes
 from pyriemann.classification import KNearestNeighbor
 from pyriemann.geometry import distance
-from skimage import data
 
 from sparsebook import spd
 from sparsebook.compute import limit_threads
@@ -87,11 +84,9 @@ def large_batches() -> Iterator[Row]:
             1.7,
         )
     S = np.tile(S, (20, 1, 1))
-    tracemalloc.start()
-    result = spd.sparse_code(S, atoms)
-    peak = tracemalloc.get_traced_memory()[1] - sum(array.nbytes for array in vars(result).values())
-    tracemalloc.stop()
-    yield Row("`sparse_code`, a million 5×5 matrices, memory", peak / 1e6, target=200, unit="MB")
+    output = sum(array.nbytes for array in vars(spd.sparse_code(S[:1000], atoms)).values()) / 1000
+    extra = peak_megabytes(partial(spd.sparse_code, S, atoms)) - output
+    yield Row("`sparse_code`, a million 5×5 matrices, memory", extra, target=200, unit="MB")
 
 
 def divergences() -> Iterator[Row]:
@@ -117,20 +112,6 @@ def learning() -> Iterator[Row]:
         for m in (spd.GeodesicNeighbours(), KNearestNeighbor())
     )
     yield Row(f"`GeodesicNeighbours`, {len(test)} against {len(S)}", ours, "pyRiemann", theirs, 2)
-    yield Row(
-        "`DictionaryClassifier.fit`, 3 × 225 textures",
-        best_time(partial(spd.DictionaryClassifier().fit, S, y)),
-    )
-    for name, image in (("512×512", data.grass()), ("2048×2048", np.tile(data.grass(), (4, 4)))):
-        yield Row(
-            f"`texture_covariances`, {name}", best_time(partial(spd.texture_covariances, image))
-        )
-    detector = spd.FaceDetector.load()
-    yield Row(
-        "`FaceDetector.detect`, 512×512",
-        best_time(partial(detector.detect, data.astronaut()), repeats=1),
-    )
-
     # 763 descriptors of real faces: the bundled hundred, enlarged and shifted.
     enlarged = [np.kron(face, np.ones((3, 3))) for face in bundled_faces()]
     faces = np.reshape([spd.face_covariances(face, step=7) for face in enlarged], (-1, 19, 19))[
@@ -148,7 +129,3 @@ def learning() -> Iterator[Row]:
                 seconds,
                 target=target,
             )
-
-
-def once(function: Callable[[], object]) -> float:
-    return timeit(function, number=1)

@@ -6,9 +6,8 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from tempfile import TemporaryDirectory
-from timeit import timeit
 
-from benchmarks.harness import Row
+from harness import Row, once
 
 FIRST_CALLS = {
     "sparse code": "from sparsebook import spd; A = spd.random_atoms(5); spd.sparse_code(A, A)",
@@ -25,4 +24,4 @@ def run() -> Iterator[Row]:
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
             start = partial(subprocess.check_call, [sys.executable, "-c", script], env=environment)
             for state, target in (("nothing compiled", 15), ("compiled", 3)):
-                yield Row(f"First {name}, {state}", timeit(start, number=1), target=target)
+                yield Row(f"First {name}, {state}", once(start), target=target)
