@@ -451,6 +451,8 @@ show(
 # what that costs.
 #
 # ## Your own photograph
+#
+# Compare a portrait with a brick wall or a striped shirt.
 
 
 # %% tags=["hide-input"]

@@ -573,6 +573,8 @@ you choose.
 
 # %% [markdown]
 # ## Your own photograph
+#
+# Try a crowd, a cyclist or someone sitting down. Which detector copes best?
 
 
 # %% tags=["hide-input"]

@@ -72,17 +72,10 @@ def normalised(votes):
 strong, faint = np.array([10.0, 0]), np.array([0, 1.0])  # votes for two directions
 exact = normalised((strong + faint) / 2)  # pool the votes, then normalise
 guess = (normalised(strong) + normalised(faint)) / 2  # normalise, then pool
-print(
-    "exact",
-    exact.round(2),
-    "  guess",
-    guess.round(2),
-    "  length of the guess",
-    np.linalg.norm(guess).round(2),
-)
+print(f"exact {exact.round(2)}, guess {guess.round(2)}")
 
 # %% [markdown]
-# The guess has lost contrast: it is shorter, and it makes the faint edge the equal of the strong one. The
+# The guess has lost contrast: its length is below 1, and it makes the faint edge the equal of the strong one. The
 # power law can restore a mean, but not this. A template's score is linear in the features, so duller
 # features give lower scores, and only on the approximated levels.
 #
@@ -574,10 +567,13 @@ corners = rng.integers(0, np.subtract(level.shape[:2], acf.window.cells), (2000,
 running = acf.scorer.running_scores(
     np.array([level[r : r + 32, c : c + 16] for r, c in corners])
 )
-# two a tree
+# each tree reads two features
 reads = 2 * np.minimum(
     (np.minimum.accumulate(running, axis=1) > -1).sum(axis=1) + 1, 2048
 )
+
+# %% tags=["remove-input"]
+# How few
 assert reads.mean() < 0.02 * 5120
 say(
     f"A window offers 5120 features. The median one is decided by {np.median(reads):.0f} of them, and the mean by {reads.mean():.0f}."

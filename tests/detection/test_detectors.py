@@ -82,6 +82,14 @@ def test_shipped_acf_meets_its_miss_rate_on_inria(benchmark_data):
     assert detection.evaluate(found, test.boxes, aspect=0.41).log_average_miss_rate <= 0.19
 
 
+def test_a_foreign_pyramid_and_impossible_trees_are_refused():
+    with pytest.raises(ValueError, match="other channels"):
+        detection.load("acf").scan(pyramid.feature_pyramid(STREET, features="intensity"))
+    for options in ({"n_trees": 32}, {"n_trees": ()}, {"depth": 0}):
+        with pytest.raises(ValueError, match=next(iter(options))):
+            detection.Boosting(**options)
+
+
 def test_unusable_model_files_are_explained(tmp_path):
     path = tmp_path / "model.npz"
     with pytest.raises(ValueError, match="acf"):

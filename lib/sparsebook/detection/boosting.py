@@ -43,6 +43,14 @@ class Boosting:
     mining_lift: float = 0.005
     final_lift: float = 0.015
 
+    def __post_init__(self) -> None:
+        if np.ndim(self.n_trees) != 1 or min(self.n_trees, default=0) < 1:
+            raise ValueError(
+                f"n_trees is {self.n_trees}; expected a count per round, as (32, 128)."
+            )
+        if not 1 <= self.depth <= 6:
+            raise ValueError(f"depth is {self.depth}; expected 1 to 6.")
+
     @property
     def n_rounds(self) -> int:
         return len(self.n_trees)

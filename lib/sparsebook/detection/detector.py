@@ -69,6 +69,8 @@ class Detector:
 
     def scan(self, pyramid: Pyramid) -> Detections:
         """Every window of ``window.pyramid(image)`` that the scorer accepts, unsuppressed."""
+        if pyramid.levels and pyramid.levels[0].shape[2] != self.window.shape[2]:
+            raise ValueError("The pyramid has other channels. Use detector.window.pyramid(image).")
         per_level = parallel_map(
             lambda index: self.scorer.scan(pyramid, index, self.window), range(len(pyramid.levels))
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, sqrt
 
 import numpy as np
@@ -41,7 +42,7 @@ class Window:
         """Pixels per side of a cell."""
         return CHANNEL_TYPES[self.features].cell
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """Rows, columns and channels."""
         blank = np.zeros((self.cell, self.cell, 3), np.uint8)
