@@ -562,6 +562,8 @@ exercise_3.check(too_many)
 exercise_3.confirm(60)
 
 # %% [markdown]
+# For something longer, try [this part's project](../docs/instructors.md#projects).
+#
 # ## Takeaways
 #
 # - To differentiate the value of a constrained problem, differentiate its Lagrangian. Eq. (7) lacks the multiplier, and that is why it stalls.

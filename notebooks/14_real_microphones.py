@@ -625,6 +625,8 @@ known place, off the mirror's axis, reveals the mistake.
 """)
 
 # %% [markdown]
+# For something longer, try [this part's project](../docs/instructors.md#projects).
+#
 # ## Takeaways
 #
 # - A spectrogram turns sound into many narrowband problems that share their directions. Pool the evidence

@@ -293,14 +293,27 @@ table(
         for name, law in laws.items()
     ],
 )
+forced = {}
+for name, law in laws.items():
+    mean, log_scales = law.ratios.mean(axis=0), np.log(law.scales)
+    through_one = law.scales ** (
+        log_scales @ np.log(mean) / (log_scales @ log_scales)
+    )
+    forced[name] = abs(through_one / mean - 1).max()
+say(f"""
+The intercept matters. Any resampling blurs a little, so the line starts below 1: at
+{laws["raw gradient"].intercept:.2f} for the raw gradient. The errors in this table are measured from that line.
+""")
 claim(
     "yang",
     "§II-B, eqs. (6) and (7)",
     reported="Averaged over images, gradient histograms and HOG follow a power law in the scale, with a really small expected error.",
     measured="Over three octaves the mean ratio is never further from the fitted law than "
     + ", ".join(f"{bias[name]:.1%} ({name})" for name in laws)
+    + ". Without an intercept, as eq. (7) is printed, the errors are "
+    + ", ".join(f"{value:.1%}" for value in forced.values())
     + ".",
-    setup="Eight bundled photographs and 24 scales; 'really small' taken as under 5%. Chapter 19 repeats this on 180 images.",
+    setup="The verdict is for the fit with an intercept, which is Dollár's. Eight bundled photographs and 24 scales; 'really small' taken as under 5%. Chapter 19 repeats this on 180 images.",
     holds=max(bias.values()) < 0.05,
     expect="reproduced",
 )
@@ -451,7 +464,7 @@ assert (
 assert curves["stripes"][-1] < 0.6 * curves["stripes"].max()
 say(f"""
 Noise has a preferred scale, the pixel: a little of it turns the photograph's ratio at $s = 1/2$ from
-{half["photograph"]:.2f} to {half["photograph with sensor noise"]:.2f}. Stripes have their period, and a blurred picture has the width of
+{half["photograph"]:.2f} to {half["photograph with sensor noise"]:.2f}. Stripes have their period: at $s = 1/4$ it is two pixels, and central differences see nothing. A blurred picture has the width of
 its blur. **Enlarging** only stretches the slopes that are there, whereas a closer camera would have
 found new detail. Between $s = 2$ and $4$ our photographs give λ = {enlarging:.2f}, nearer to the disc's 1
 than to {natural:.2f}. A pyramid that goes above scale 1 must compute those octaves for itself.
@@ -596,7 +609,7 @@ say(
 # - When a photograph shrinks by $s$, a channel's mean is multiplied by about $s^{-\lambda}$, and
 #   `pyramid.fit_power_law` finds $\lambda$.
 # - The law is tight for many images, good for one image within half an octave, and loose for a
-#   small patch. It fails for noise, periodic texture, blur and enlargement.
+#   small patch. Noise, blur and enlargement change λ, and periodic texture breaks the law altogether.
 #
 # If we can predict a channel at another scale, why compute it there?
 # [Chapter 16](16_fast_pyramid.ipynb) stops doing so.

@@ -120,7 +120,8 @@ show(
 # $$
 #
 # The exponent $\lambda_\Omega$ is 0 for the colours. For the gradient channels the library uses 0.116,
-# which Dollár's toolbox fitted on photographs of pedestrians. ACF ends by blurring each level slightly,
+# which Dollár's toolbox fitted on photographs of pedestrians. (Our eight photographs gave a little more, and
+# [chapter 19](19_open_questions.ipynb) fits it on 180.) ACF ends by blurring each level slightly,
 # exact or not.
 
 # %%
@@ -427,6 +428,7 @@ assert all(
     for name, (on_photo, on_rings) in misses.items()
     if name in ("ACF", "raw gradient")
 )
+assert misses["local contrast"][1] < 1.1 * misses["local contrast"][0]
 assert misses["ACF"][0] == min(on_photo for on_photo, _ in misses.values())
 table(
     ["Error at s = 0.71", "Photograph", "Rings"],
@@ -446,7 +448,8 @@ show(
 )
 
 # %% [markdown]
-# ACF's channels are the easiest of these to guess, because they are pooled and blurred until little
+# The rings hurt the gradient channels. Local contrast pools over a wider patch, and they do not trouble it.
+# On the photograph, ACF's channels are the easiest of these to guess, because they are pooled and blurred until little
 # depends on the exact pixel grid. HOG is sharper, and [chapter 19](19_open_questions.ipynb) finds out
 # what that costs.
 #
@@ -544,26 +547,28 @@ exercise_2.check(nearest_octave)
 exercise_2.confirm(lambda scales: 2 ** np.round(np.log2(scales)))
 
 # %% [markdown]
-# ### Exercise 3 (explore): the best λ for a street
+# ### Exercise 3 (explore): the best λ for a noisy street
 #
 # `level_errors(street, exponents=λ)[1]` lists the magnitude's error at each level. Find the $\lambda$
-# that minimises its mean for this street frame, to within 0.05. How much is gained over 0.116?
+# that minimises its mean for this street frame with sensor noise added, to within 0.05. Why is it not
+# 0.116, and how much does that cost?
 
 # %% tags=["remove-input"]
 # The check for exercise 3
-tried = np.arange(-0.1, 0.4, 0.02)
+street = street_frames()[600] / 255
+street = (street + np.random.default_rng(0).normal(0, 0.1, street.shape)).clip(0, 1)
+tried = np.arange(-0.3, 0.3, 0.02)
 street_errors = [
-    np.mean(level_errors(street_frames()[600], exponents=value)[1])
-    for value in tried
+    np.mean(level_errors(street, exponents=value)[1]) for value in tried
 ]
 exercise_3 = Exercise(
     expected=tried[np.argmin(street_errors)],
     atol=0.05,
-    hint="Try values from −0.1 to 0.4 and plot the mean error.",
+    hint="Try values from −0.3 to 0.3 and plot the mean error.",
 )
 
 # %%
-street = street_frames()[600]
+# `street` is the noisy frame
 best_exponent = ...
 exercise_3.check(best_exponent)
 
@@ -571,12 +576,13 @@ exercise_3.check(best_exponent)
 # Solution
 mean_errors = {
     value: np.mean(level_errors(street, exponents=value)[1])
-    for value in np.arange(0, 0.35, 0.025)
+    for value in np.arange(-0.25, 0.25, 0.025)
 }
 found = min(mean_errors, key=mean_errors.get)
 exercise_3.confirm(found)
+assert abs(found - 0.116) > 0.07
 say(
-    f"λ ≈ {found:.2f} gives {mean_errors[found]:.1%}, against {np.mean(level_errors(street)[1]):.1%} for the default."
+    f"λ ≈ {found:.2f} gives {mean_errors[found]:.1%}, against {np.mean(level_errors(street)[1]):.1%} for the default. Shrinking averages noise away, which lowers λ."
 )
 
 # %% [markdown]

@@ -131,14 +131,14 @@ negatives = np.array(
 # $$
 #
 # Each training example $x_i$ has a label $y_i = \pm 1$ and a weight $w_i$. The weights add up to 1, and
-# start with half on each class. Step $t$ picks the tree with the least weighted error $e_t$, the sum of
+# start with half on each class. Step $t$ greedily grows a tree with a small weighted error $e_t$, the sum of
 # $w_i$ over its mistakes, and then sets
 #
 # $$
 # \alpha_t = \tfrac12 \ln\frac{1 - e_t}{e_t}, \qquad w_i \leftarrow w_i\, e^{-\alpha_t y_i h_t(x_i)}.
 # $$
 #
-# Mistakes grow heavier, so the next tree attends to them. We let the library search for the trees, and
+# The weights are then rescaled to add up to 1. Mistakes grow heavier, so the next tree attends to them. We let the library search for the trees, and
 # redo the rest ourselves.
 
 # %%
@@ -375,7 +375,7 @@ show(
 # %% [markdown]
 # ## The cascade
 #
-# Running 2048 trees on every window would take most of a second. But the sum $H$ need not be finished
+# Running 2048 trees on every window would mean hundreds of millions of tree evaluations a frame. But the sum $H$ need not be finished
 # to be telling. A **soft cascade** watches the running sum, and drops the window as soon as it reaches
 # $-1$. To spare people who merely start badly, each tree's output is lifted by 0.015.
 
@@ -628,7 +628,8 @@ exercise_1.check(least_z)
 #
 # $dZ/d\alpha = 0$ gives $\exp(2\alpha) = (1 - e)/e$, and then $Z = 2\sqrt{e(1 - e)}$, which is below 1
 # unless $e = \tfrac12$. The product of all the $Z_t$ is the weighted mean of $\exp(-y_i H(x_i))$, which
-# is at least the training error. So that error falls geometrically, however weak the trees.
+# is at least the training error. So that error falls geometrically, provided that every $e_t$ stays a
+# fixed distance below $\tfrac12$.
 #
 # </details>
 
@@ -644,12 +645,11 @@ exercise_1.confirm(lambda e: 2 * np.sqrt(e * (1 - e)))
 
 # %% tags=["remove-input"]
 # The check for exercise 2
+chain = np.array([[x, -99, x + 10, -89] for x in (0, 3, 6)])  # each covers the next
+boxes, scores = np.vstack([raw.boxes, chain]), np.append(raw.scores, [-5, -6, -7])
 exercise_2 = Exercise(
-    given=(
-        raw.scores,
-        detection.overlaps(raw.boxes, raw.boxes, relative_to="smaller"),
-    ),
-    expected=detection.suppress(raw.boxes, raw.scores),
+    given=(scores, detection.overlaps(boxes, boxes, relative_to="smaller")),
+    expected=detection.suppress(boxes, scores),
     hint="Loop over np.argsort(-scores), and compare each box with the list of those kept so far.",
 )
 

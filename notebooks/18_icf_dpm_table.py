@@ -18,8 +18,8 @@
 # # 18. ICF, DPM and Table I
 #
 # The survey's one table ranks a decade of pedestrian detectors, and argues that the fast pyramid
-# harms none of them much. We have trained every one on the same photographs, with the same pyramid,
-# mining and scoring. What idea does each add? Does the ranking survive, and can it be beaten?
+# costs ICF and ACF little. We have trained every one on the same photographs, and scored them in the
+# same way. What idea does each add? Does the ranking survive, and can it be beaten?
 #
 # **You need** [chapter 17](17_acf_detector.ipynb). **Time:** 55 minutes. **Paper:** Yang, §IV-B and
 # Table I.
@@ -60,7 +60,8 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## Six detectors, one street
 #
-# They differ in only two respects: the features, and the classifier that scores a window.
+# They differ mainly in two respects: the features, and the classifier that scores a window. Their training
+# differs a little too: `icf`, `dpm` and `contrast` also mine windows on parts of people as negatives.
 #
 # | Name | Features | Classifier | After |
 # |---|---|---|---|
@@ -179,14 +180,14 @@ explore(
 # A **histogram of oriented gradients** (HOG) describes a cell of 8×8 pixels by how much gradient points
 # in each direction, divided by the gradient energy around the cell. We use Felzenszwalb's variant, with 31
 # numbers a cell. The classifier is a single template $w$ of the window's shape, and the score of a window
-# $x$ is $w \cdot x + b$. A **support vector machine** (SVM) chooses $w$ and $b$ to minimise
+# $x$ is $w \cdot x + w_0$. A **support vector machine** (SVM) chooses $w$ and $w_0$ to minimise
 #
 # $$
-# \tfrac12 \|w\|^2 + c \sum_i \max\bigl(0,\; 1 - y_i\,(w \cdot x_i + b)\bigr),
+# \tfrac12 \|w\|^2 + \kappa \sum_i \max\bigl(0,\; 1 - y_i\,(w \cdot x_i + w_0)\bigr),
 # $$
 #
 # which asks people ($y_i = 1$) to score above $1$ and background ($y_i = -1$) below $-1$, with as small a
-# template as it can. The constant $c$ sets the price of falling short.
+# template as it can. The constant $\kappa$ sets the price of falling short.
 
 # %%
 hog = detectors["hog"]
@@ -338,6 +339,7 @@ explore(
 # well, and drops any window that falls far behind a neighbour, since suppression would remove it anyway:
 # `detector.with_crosstalk()`.
 #
+# The row VJ is Viola and Jones's detector, our `haar`; like HOG's, it uses the exact pyramid.
 # Our `hog` and `dpm` use a variant of the fast pyramid that [chapter 19](19_open_questions.ipynb) explains.
 # Our figures are **stored results** of `sparsebook reproduce haar`, `hog`, and so on. The ± is the standard
 # deviation over resamplings of the 288 test images.
@@ -465,9 +467,9 @@ claim(
     "§IV-B, ranking",
     reported="ACF with the exact pyramid performs best.",
     measured=f"The best of the table's rows is {best}. ACF-exact minus ICF-exact is {difference(('acf', 'exact'), ('icf', 'exact'))} points.",
-    setup="Stored results on INRIA only. Our ACF is trained as the original was, but our ICF has two of the improvements described below. So this shows that the order depends on the training, not that rectangles are better.",
-    holds=best == "ACF-exact",
-    expect="not reproduced",
+    setup="Stored results on INRIA only. Our ACF is trained as the original was, but our ICF has two of the improvements described below. So the comparison cannot separate features from training, and the claim also rests on three sets that we lack.",
+    holds=None,
+    expect="not testable here",
 )
 claim(
     "yang",
@@ -484,8 +486,8 @@ crosstalk_time = (
 assert ours["VJ"] < 72 and ours["HOG"] < 46 and crosstalk_time < 0.7
 say(f"""
 The three tiers are the survey's, but our baselines are better than theirs, so some of the gap that the
-table credits to features belongs to training. The same goes for the top tier, where two changes to
-the training are enough to put ICF ahead of ACF. Crosstalk changes ICF's miss rate by {difference(("icf", "crosstalk"), ("icf", "fast"))} points and
+table credits to features belongs to training. In the top tier our ICF is ahead of ACF,
+but it has both rectangles and better training. Crosstalk changes ICF's miss rate by {difference(("icf", "crosstalk"), ("icf", "fast"))} points and
 leaves {crosstalk_time:.0%} of the time spent on the trees.
 """)
 
@@ -539,7 +541,8 @@ show(
 # - It mines windows on a *part* of a person as negatives, since a leg looks much like a thin pedestrian.
 # - It trains on channels as the fast pyramid approximates them, not on exact ones.
 #
-# A gain on INRIA might only be a closer fit to INRIA's habits, so we also try people from another source.
+# A gain on INRIA might only be a closer fit to INRIA's habits, so we also try people from another source:
+# COCO, a collection of cluttered everyday photographs.
 
 # %% tags=["remove-input"]
 # Other people
@@ -548,7 +551,7 @@ elsewhere = {
     name: 100 * others[name]["log_average_miss_rate"] for name in detectors
 }
 table(
-    ["Log-average miss rate (%)", *detectors],
+    ["Miss rate (%), fast pyramid", *detectors],
     [
         ["INRIA", *(f"{rate(name, 'fast'):.1f}" for name in detectors)],
         ["COCO", *(f"{value:.1f}" for value in elsewhere.values())],
@@ -612,8 +615,8 @@ upload(
 # %% tags=["remove-input"]
 # The check for exercise 1
 exercise_1 = Exercise(
-    given=(2.0, 1.0, 6.0, 3.0, 0.5),
-    expected=3.5,
+    given=(2.0, 1.0, 6.0, 3.0, 0.125),
+    expected=2.0,
     hint="The terms in p² cancel. With equal responses the answer is the midpoint.",
 )
 

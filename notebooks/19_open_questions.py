@@ -217,9 +217,9 @@ cured = losses["all, normalised late"]
 assert losses["parts only"] > 2 * losses["roots only"] and large > 2 * small
 assert near + far < losses["all"] / 2 and cured < 2
 say(f"""
-**It is the fine scale of the parts, on large people.** Approximating everything costs {losses["all"]:.0f} points. The
-parts alone cost {losses["parts only"]:.0f} and the roots {losses["roots only"]:.0f}. People over 200 pixels tall account for {large:.0f} and smaller
-ones for {small:.0f}, though INRIA also has more of the former.
+**Mostly the parts, which are the finer scale and hold most of the weights.** Approximating everything costs {losses["all"]:.0f} points. The
+parts alone cost {losses["parts only"]:.0f} and the roots {losses["roots only"]:.0f}. Approximating only the levels for people over 200 pixels tall costs {large:.0f}, and
+only those for smaller ones {small:.0f}; but INRIA also has more of the former.
 
 The distance from an exact level matters far less than you would guess. The near levels alone cost {near:.0f} points and
 the far ones {far:.0f}, which is nothing like their joint cost. As long as some neighbouring level is exact, it finds
@@ -496,13 +496,19 @@ assert (
     by_overlap["dpm"][0.5] < by_overlap["hog"][0.5]
     and by_overlap["dpm"][0.8] > by_overlap["hog"][0.8]
 )
-assert np.mean(hidden[0.8]) < 3
+icf_exact = stored["icf"]["runs"][0]["exact"]["log_average_miss_rate_by_overlap"]
+icf_loss = {
+    t: by_overlap["icf"][t] - 100 * icf_exact[overlaps.index(t)] for t in hidden
+}
+assert np.mean(hidden[0.8]) < 3 < icf_loss[0.8]
 windows = {name: run["windows_per_image"] for name, run in fast_runs.items()}
 say(f"""
-**It hides the fit of the boxes.** At an overlap of 0.8 every detector misses most people, and the ranking
+**It hides the fit of the boxes.** At an overlap of 0.8 every log-average miss rate exceeds 50%, and the ranking
 changes. DPM is within {by_overlap["dpm"][0.5] - by_overlap["acf"][0.5]:.0f} points of ACF at 0.5, but {by_overlap["dpm"][0.8] - by_overlap["acf"][0.8]:.0f} behind at 0.8, where even the rigid HOG
-template beats it: moving parts forgive a misplaced root. The fast pyramid, on the other hand, has little to
-hide. It changes ACF's miss rate by {spread(hidden[0.5], ".1f")} points at 0.5 and by {spread(hidden[0.8], ".1f")} at 0.8, over three seeds.
+template beats it. Both HOG models step 8 pixels to ACF's 4, which probably explains most of that.
+
+It can also hide some of the fast pyramid's cost. For ACF that is {spread(hidden[0.5], ".1f")} points at 0.5 and
+{spread(hidden[0.8], ".1f")} at 0.8, over three seeds. But ICF loses {icf_loss[0.5]:.1f} points at 0.5 and {icf_loss[0.8]:.1f} at 0.8 (one seed).
 
 The ROC curve adds less than the survey hopes. Drawn in full, it would hug the top left corner for every
 detector. It also depends on the stride: ACF tries {windows["acf"] / windows["hog"]:.1f} times as many windows as HOG, so the
@@ -714,12 +720,7 @@ say(
 )
 
 # %% [markdown]
-# ### Project: a detector of your own
-#
-# Choose a rigid object, such as a road sign or a mug. Photograph it some fifty times, write the boxes into a
-# `boxes.csv`, and set a third of the photographs aside before you look at any result. Train two methods with
-# `sparsebook train`. Report each one's average precision with both pyramids, at overlaps of 0.5 and 0.7, with
-# the spread over three seeds. Then fit λ on your photographs. Does anything in this part fail for your object?
+# For something longer, try [this part's project](../docs/instructors.md#projects).
 #
 # ## Takeaways
 #
