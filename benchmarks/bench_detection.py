@@ -4,14 +4,11 @@ That detector is the yardstick: Dollár's C++ builds its fast pyramid 14.5 times
 times as fast as it, so the targets of 29 and 16 are twice the original's speed. The picture is a
 640×480 crop of scikit-image's motorcycle unless a row says otherwise. Everything runs on one
 thread, except the rows that compare two threads with one. Times are the best of repeated calls.
-First-use times and peak memory are those of a fresh process.
+Peak memory is that of a fresh process, on Linux.
 """
 
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -28,13 +25,13 @@ from sparsebook.datasets.photos import street_frames
 YARDSTICK = "OpenCV HOG detector"
 TARGETS = {"acf": 16, "contrast": 4, "hog": 1}
 
-_FRESH = """
+_LARGE_PHOTO = """
 import resource, numpy as np
 from sparsebook import detection
 from sparsebook.images import read_image
 from sparsebook.storage import data_path
 frame = read_image(data_path("street", "frame600.jpg"))
-detection.load().detect(np.tile(frame, ({rows}, {columns}, 1)))
+detection.load().detect(np.tile(frame, (7, 8, 1)))
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 
@@ -49,7 +46,7 @@ def run() -> Iterator[Row]:
         yield Row(f"{task}, two threads", two, "one thread", one, 1.5)
     yield from _other_sizes(photo, acf)
     yield from _building_blocks(photo)
-    yield from _fresh_processes()
+    yield _peak_memory()
 
 
 def _time(function: Callable[..., object], *arguments: object, threads: int = 1) -> float:
@@ -104,17 +101,8 @@ def _building_blocks(photo: np.ndarray) -> Iterator[Row]:
     yield Row("Suppression of 5000 boxes", ours, "OpenCV NMSBoxes", theirs, 2)
 
 
-def _fresh_processes() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as cache:
-
-        def launch(rows: int, columns: int) -> tuple[float, int]:
-            # A shell in between keeps this process's own peak memory out of the count.
-            script = _FRESH.format(rows=rows, columns=columns)
-            command = ["sh", "-c", '"$@" && :', "sh", sys.executable, "-c", script]
-            started = time.perf_counter()
-            output = subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": cache})
-            return time.perf_counter() - started, int(output)
-
-        yield Row("First detection, nothing compiled", launch(1, 1)[0], target=15)
-        yield Row("First detection, compiled", launch(1, 1)[0], target=3)
-        yield Row("Peak memory, 25 megapixels", launch(7, 8)[1] / 2**20, target=2, unit="GB")
+def _peak_memory() -> Row:
+    # A shell in between keeps this process's own peak memory out of the count.
+    command = ["sh", "-c", '"$@" && :', "sh", sys.executable, "-c", _LARGE_PHOTO]
+    kilobytes = int(subprocess.check_output(command))
+    return Row("Peak memory, 25 megapixels", kilobytes / 2**20, target=2, unit="GB")

@@ -2,7 +2,8 @@
 
 Coding times are per matrix, for a whole `sparse_code` call on a batch from the generator of §3.1,
 checks included. The peers' times are the solvers' own medians, without CVXPY's overhead, and
-Clarabel's objectives must agree with ours. Memory is the traced peak beyond input and output.
+Clarabel's objectives must agree with ours; matrices on which a peer gives up are left out. Memory
+is the traced peak beyond input and output.
 """
 
 import warnings
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from cvxpy import SolverError
 from harness import Row, best_time, once, peak_megabytes
 from pyriemann.classification import KNearestNeighbor
 from pyriemann.geometry import distance
@@ -56,9 +58,11 @@ def coding() -> Iterator[Row]:
             times = []
             for matrix, objective in zip(S, objectives, strict=False):
                 peer = maxdet_problem(matrix, atoms)
-                value = peer.solve(
-                    solver.upper(), **({} if solver == "SCS" else {"max_threads": 1})
-                )
+                options = {} if solver == "SCS" else {"max_threads": 1}
+                try:
+                    value = peer.solve(solver.upper(), **options)
+                except SolverError:
+                    continue
                 assert solver == "SCS" or abs(value - objective) < 1e-6 * max(1, objective)
                 times.append(peer.solver_stats.solve_time)
             yield Row(

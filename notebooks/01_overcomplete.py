@@ -251,7 +251,7 @@ claim(
 
 # %% [markdown]
 # Sparsity also fights noise. Noise is spread over all $m$ dimensions, so a fit with $k$ atoms lets
-# only about $k/m$ of it through. The fewer atoms a signal needs, the cleaner it comes out. To be fair
+# only about $k/m$ of it through (more, if the atoms are chosen from the noisy signal). The fewer atoms a signal needs, the cleaner it comes out. To be fair
 # to the single bases, each dictionary gets the number of atoms that suits it best.
 
 # %%
@@ -503,7 +503,7 @@ exercise_2.confirm(search)
 # ### Exercise 3 (explore): fool $\ell_1$
 #
 # Build a dictionary of unit-length atoms with three rows in which the signal $a_1 - a_2$ has a
-# two-atom code, but `least_l1` returns another. What does your example say about atoms that are
+# two-atom code, but `least_l1` returns one with more atoms. What does your example say about atoms that are
 # nearly parallel?
 
 # %% tags=["remove-input"]

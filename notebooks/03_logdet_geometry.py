@@ -170,13 +170,14 @@ assert np.isclose(loss.mean(), logdet(X, Y) / 2, rtol=0.02)
 # %% [markdown]
 # ## The family
 #
-# $D$ is not symmetric and has no triangle inequality, hence "divergence" and not "distance". Its relatives
-# repair that by charging for the same ratios differently.
+# $D$ is not symmetric and has no triangle inequality, hence "divergence" and not "distance". It has one great
+# virtue: it is convex in $X$, a linear term minus the concave $\log\det$. Its relatives are symmetric, and some are
+# distances. All but the last charge for the same ratios.
 #
 # | Name | Formula | Symmetric | In the library |
 # |---|---|---|---|
-# | LogDet | $\sum_k r_k - \log r_k - 1$ | no | `spd.logdet_divergence` |
-# | Jeffreys | $\sum_k (r_k + 1/r_k)/2 - 1$ | yes | `spd.jeffreys_divergence` |
+# | LogDet | $\sum_k (r_k - \log r_k - 1)$ | no | `spd.logdet_divergence` |
+# | Jeffreys | $\sum_k \big((r_k + 1/r_k)/2 - 1\big)$ | yes | `spd.jeffreys_divergence` |
 # | Stein | $\sum_k \log\big((1 + r_k) / (2\sqrt{r_k})\big)$ | yes; its root is a distance | `spd.stein_divergence` |
 # | Geodesic | $\big(\sum_k \log^2 r_k\big)^{1/2}$ | yes; a distance | `spd.geodesic_distance` |
 # | Log-Euclidean | $\lVert \log X - \log Y\rVert$ | yes; a distance | `spd.log_euclidean_distance` |
@@ -312,8 +313,8 @@ explore(
 )
 
 # %% [markdown]
-# The harmonic mean's habit of fitting *inside* is why it turns up as the paper's atom update in
-# [chapter 5](05_dictionary_learning.ipynb).
+# The harmonic mean minimises the sum of $D(\text{mean}, \text{given})$, which makes it the paper's atom update in
+# [chapter 5](05_dictionary_learning.ipynb). Divided by the number of matrices, it fits inside every one.
 #
 # The logarithm looks like the neatest of the three, and it turns matrices into ordinary vectors, for which
 # chapter 1 already has sparse coding. Why does the paper not stop there? Because covariances **add**. When
@@ -395,10 +396,10 @@ exercise_1.confirm(lambda X, Y: len(X) / np.trace(np.linalg.solve(Y, X)))
 
 # %% tags=["remove-input"]
 # The check for exercise 2
-large = spd.random_atoms(1, 200, degrees=400, rng=rng)[0]
+large, other = spd.random_atoms(2, 200, degrees=400, rng=rng)
 exercise_2 = Exercise(
-    given=(0.01 * large, large),
-    expected=200 * (0.01 - np.log(0.01) - 1),
+    given=(0.005 * large, other),
+    expected=spd.logdet_divergence(0.005 * large, other),
     hint="G = L⁻¹F is triangular, and G Gᵀ has the ratios as eigenvalues. Use its squared entries and its diagonal.",
 )
 

@@ -117,7 +117,7 @@ explore(
 )
 
 # %% [markdown]
-# Adding ellipses can only make them rounder. So the mixtures form a narrower cone inside the cone of all
+# A mixture is never thinner than its thinnest atom. So the mixtures form a narrower cone inside the cone of all
 # covariances, with the atoms as its edges. A target inside that cone has residual zero. A target outside is
 # matched from a face of the cone, and **the atoms that are not on that face get exactly zero**.
 #

@@ -140,7 +140,7 @@ S_hat = spd.reconstruct(X[active], atoms)
 # Hold the codes and the other atoms fixed. By eq. (1), the part of the objective that depends on $A_i$ is
 #
 # $$
-# f(A_i) = \sum_{j \in \omega_i} x_{ij} \operatorname{tr}(A_i S_j^{-1}) - \log\det \hat S_j . \tag{6}
+# f(A_i) = \sum_{j \in \omega_i} \big( x_{ij} \operatorname{tr}(A_i S_j^{-1}) - \log\det \hat S_j \big) . \tag{6}
 # $$
 #
 # The derivative of $\log\det M$ by $M$ is $M^{-1}$, and $\hat S_j$ contains $x_{ij} A_i$. So the direction of steepest descent, and the step along it, are
@@ -166,7 +166,7 @@ assert np.linalg.eigvalsh(direction).min() > 0
 # \quad\text{subject to}\quad \hat S_j^{(i)} + x_{ij} A_i \preceq S_j . \tag{16}
 # $$
 #
-# That is a search over one number. The paper does not say how it chooses $\alpha$. The library tries steps of falling size, corrects the coefficients after each, and takes
+# That is a search over one number. The paper chooses $\alpha$ by a line search, and does not say which. The library tries steps of falling size, corrects the coefficients after each, and takes
 # the first that lowers the objective, or none. Here is what that line search sees.
 
 # %%
@@ -239,12 +239,16 @@ assert before - min(delivered) < 0.2 * (before - min(promised))
 # $$
 #
 # This is how resistors add in parallel, hence the name. As there, the smallest term dominates: in each direction, the tightest hole has the most say.
+#
+# Notice a limit, though. Every scaled hole is $A_i + (S_j - \hat S_j)/x_{ij} \succeq A_i$, so their harmonic mean contains the old atom. This update too can
+# only grow an atom. It changes the shape by growing unevenly, least where the holes are tight, and it stalls once the growth is even.
 
 # %%
 holes = S - rest
 new_atom = inv(inv(holes / x[:, None, None]).sum(axis=0))
 new_atom /= np.trace(new_atom)
 
+assert eigvalsh(inv(inv(holes / x[:, None, None]).mean(axis=0)), A).min() > 1 - 1e-6
 assert np.allclose(new_atom, updates.parallel_sum_update(A, S, S_hat, x), atol=1e-6)
 
 # %% [markdown]
@@ -299,7 +303,7 @@ assert learner.history_.shape == (1 + 15 * 8,)  # the objective, after every ato
 # ## The race: Figure 1
 #
 # The paper tries $K = 8$, 15 and 30: fewer atoms than the 15 entries of a 5×5 matrix, as many, and more. It divides the objective by
-# that of the true dictionary, which is not zero because of the noise. (The paper calls that noise inverse Wishart. The covariance of Gaussian draws is Wishart.)
+# that of the true dictionary, which is not zero because of the noise. (The paper calls that noise inverse Wishart. The sample covariance of $d$ Gaussian draws is a **Wishart** matrix with $d$ *degrees of freedom*; fewer draws give thinner ellipses.)
 #
 # It does not say how it drew the true atoms, and that turns out to matter. Ours are Wishart too, thin with 5 degrees of freedom and rounder with 25.
 
@@ -426,7 +430,7 @@ say(f"The objective *rose* at {rises.sum()} of the {len(rises)} atom updates.")
 claim(
     "sivalingam",
     "§3.1",
-    reported="Learning will not recover the dictionary that generated the data.",
+    reported="Learning will not exactly recover the dictionary that generated the data.",
     measured=f"A true atom's nearest learned atom is a geodesic distance of {spread(nearest_learned, '.1f')} away; its nearest among eight raw samples is {spread(nearest_sampled, '.1f')} away.",
     setup="K = 8, 15 sweeps of the parallel sum. A distance of 1 is a factor of e in one variance.",
     holds=nearest_learned.mean() > 1,

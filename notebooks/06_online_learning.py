@@ -109,7 +109,7 @@ assert np.allclose(learner.atoms_, by_hand, atol=1e-3)
 #
 # ## Does it learn?
 #
-# We stream windows from the top of a photograph, and now and then score the dictionary on windows from the bottom. The yardstick is the batch parallel
+# We stream windows from the top of a photograph, and now and then score the dictionary on windows from the bottom (`.score` is minus the mean residual). The yardstick is the batch parallel
 # sum, which sees the same windows ten times. **Predict:** will one pass get halfway there?
 
 # %%
@@ -193,7 +193,7 @@ claim(
 )
 
 # %% [markdown]
-# The gradient fails for the reason that we saw in chapter 5. It only ever adds to an atom, mostly in the directions where the atom is thin, so it makes the atoms rounder when they should become
+# The gradient fails for the reason that we saw in chapter 5. Its step is a difference of *inverses*, so it adds most in the directions where the atom is thin. That makes the atoms rounder when they should become
 # more extreme. In the batch version a line search rejects such steps. Here nothing does.
 #
 # The online parallel sum does well: one pass comes close to ten. Its weakness is that it never forgets.
@@ -261,7 +261,7 @@ assert np.std(tracking[0.5][5:20]) > np.std(tracking[1.0][5:20])
 # Section 2.5 makes two predictions, for $N$ samples of size $n \times n$ and $K$ atoms.
 #
 # - **An atom update** inverts up to $N$ matrices: $O(Nn^3)$.
-# - **Coding** is dearer: $O(\max(n^2K^2, K^2))$ for each step of an interior-point method. As printed the maximum is pointless, since $n^2K^2 \ge K^2$. The Hessian of chapter 4 has $K^2$
+# - **Coding** is dearer: $O(\max(n^2K^2, K^2))$ for an interior-point method, presumably for each step. As printed the maximum is pointless, since $n^2K^2 \ge K^2$. The Hessian of chapter 4 has $K^2$
 #   entries of $n^2$ products each, and solving with it costs $K^3$, so $\max(n^2K^2, K^3)$ is presumably meant. Preparing the $K$ matrices $B_iY$ adds $Kn^3$.
 #
 # If time grows as $\text{size}^p$, it is a straight line of slope $p$ on logarithmic axes. We measure those slopes.
@@ -341,9 +341,9 @@ ratios = [
 claim(
     "sivalingam",
     "§2.5",
-    reported="Sparse coding costs more than the atom update, and is quadratic in K and in n.",
+    reported="Sparse coding costs more than the atom update.",
     measured=f"Coding takes {spread(ratios[0], '.0f')} times as long as an update at the texture size and {spread(ratios[1], '.0f')} times at the face size. Its exponents are {spread(slopes['Coding against K'], '.1f')} in K and {spread(slopes['Coding against n'], '.1f')} in n.",
-    setup="The verdict is on which step costs more. The exponents are for whole solves by our own solver, which spends Kn⁴ operations a step to keep to one fast kind of matrix product; the paper's solver is not available.",
+    setup="The exponents are for whole solves by our own solver, which spends Kn⁴ operations a step to keep to one fast kind of matrix product; the paper's solver is not available.",
     holds=min(map(np.median, ratios)) > 1.5,
     expect="reproduced",
 )
@@ -429,7 +429,7 @@ exercise_2.confirm(equation_17)
 # %% [markdown]
 # ### Exercise 3 (explore): the best memory
 #
-# Find a memory for the stream `drifting` that has a residual below 0.5 on unseen gravel 50 samples after the change, and still averages less over the last 100 samples than a memory of 0.5 does. How
+# Find a memory for the stream `drifting` that has a residual below 0.5 on unseen gravel 50 samples after the change, and still averages at least 5% less over the last 100 samples than a memory of 0.5 does. How
 # would your choice change if the texture switched every 20 samples?
 
 # %% tags=["remove-input"]
@@ -458,7 +458,7 @@ exercise_3.check(my_memory)
 # %% [markdown] tags=["solution"]
 # <details><summary>Solution</summary>
 #
-# After $t$ uses the old terms weigh $\text{memory}^t$, so a memory of 0.9 leaves half a percent of the brick after 50, while still averaging over ten samples. With a switch every 20 samples
+# After $t$ uses the old terms weigh $\text{memory}^t$, so a memory of 0.9 leaves half a percent of the brick after 50 uses, while still averaging over ten samples. With a switch every 20 samples
 # no memory does both jobs. It is then better to remember everything, with enough atoms for both textures.
 #
 # </details>

@@ -272,6 +272,15 @@ table(
     [*lines, means],
 )
 
+assert (
+    ours["5-NN"][5] > 10
+    and ours["log-Euclidean"].mean() > ours["parallel sum"].mean()
+)
+say("""
+One cell stands out: 5-NN is far worse than the paper's on mosaic 10, which we rebuilt from crops of our own, and
+that inflates its mean. The last column answers chapter 3's question: here, mixing the matrices themselves works much
+better than mixing their logarithms.
+""")
 by_run = {
     method: np.mean([m["errors"][method] for m in mosaics.values()], axis=0)
     for method in ("random", "parallel sum")
@@ -317,7 +326,7 @@ ax.set(
 ax.legend(ncols=2)
 show(
     figure,
-    caption="The paper's Figure 2, from stored results: the five class dictionaries' total objective after every atom. Most of the gain comes in the first few sweeps.",
+    caption="Our version of the paper's Figure 2, from stored results: the five class dictionaries' total objective after every atom. Most of the gain comes in the first few sweeps.",
     alt="Five curves that fall from 1 and level off above one half.",
 )
 ends = [mosaics[name]["curve"][-1] for name in "12345"]
@@ -395,7 +404,7 @@ assert (
 # %% [markdown]
 # ## Your own textures
 #
-# Give a sample of each of two textures and a picture to label, all photographed at the same scale. With covariances of your own (from EEG or diffusion MRI, say), skip the images: `spd.DictionaryClassifier().fit(S, y)`
+# Give a sample of each of two textures and a picture to label, all at the same scale and in similar light: this cell uses chapter 9's default classifier, which does weigh contrast. With covariances of your own (from EEG or diffusion MRI, say), skip the images: `spd.DictionaryClassifier().fit(S, y)`
 # takes any array of shape (samples, n, n).
 
 # %% tags=["hide-input"]
@@ -504,6 +513,13 @@ def smoothed_labels(residuals):
 
 exercise_2.check(smoothed_labels)
 
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# Averaging removes isolated errors. It also rounds corners, and can shift a border.
+#
+# </details>
+
 # %% tags=["solution"]
 # Solution
 
@@ -518,7 +534,8 @@ exercise_2.confirm(by_blocks)
 # %% [markdown]
 # ### Exercise 3 (explore): survive the blur
 #
-# Train a classifier, from the crops in `training` alone, that errs on under 15% of the blurred mosaic and of the untouched one.
+# Train a classifier, from the crops in `training` alone, that errs on under 15% of the blurred mosaic and of the untouched one. Use
+# `spd.DictionaryClassifier(5)`, whose default learner (chapter 9) is stronger than the parallel sum. `labelled` turns a list with one array of covariances a class into `S, y`.
 
 # %% tags=["remove-input"]
 # The check for exercise 3

@@ -325,7 +325,7 @@ strict = {
 }
 say(f"""
 Why the collapse? A scene holds thousands of windows and only a few faces, so accepting even one non-face in a hundred buries them. The mean height of the right-hand curve, the **average precision**, is
-{precision["parallel sum"]:.2f} for the paper's detector, {precision[best]:.2f} for our best and {precision["LBP cascade"]:.2f} for scikit-image's cascade of local binary patterns, a detector built for the job.
+{precision["parallel sum"]:.2f} for the paper's detector over 13 window sizes, {precision[best]:.2f} for our best and {precision["LBP cascade"]:.2f} for scikit-image's cascade of local binary patterns, a detector built for the job.
 (Demanding an overlap of 0.5 gives {strict["parallel sum"]:.2f}, {strict[best]:.2f} and {strict["LBP cascade"]:.2f}.)
 """)
 assert ours["area"] > 0.95 and precision["parallel sum"] < 0.2 < precision[best]
@@ -333,9 +333,9 @@ claim(
     "sivalingam",
     "§1, §3.3",
     reported="A single face dictionary has very strong detection capabilities.",
-    measured=f"It ranks a face above a random window with probability {paper['area']:.2f} ± {paper['deviation']:.2f} (resampling the scenes), but its average precision on whole scenes is {precision['parallel sum']:.2f}, against {precision['LBP cascade']:.2f} for a standard cascade.",
-    setup="The paper's sizes (763 crops, 38 atoms), with Caltech web faces for FERET and CMU-MIT scenes for GRAZ01, searched over 13 window sizes. We call it strong at half the cascade's average precision, and partly at an area of 0.75.",
-    holds=precision["parallel sum"] > 0.5 * precision["LBP cascade"],
+    measured=f"It ranks a face above a random window with probability {paper['area']:.2f} ± {paper['deviation']:.2f} (resampling the scenes), but its average precision on whole scenes is {precision['parallel sum, 60 px']:.2f} at the paper's one window size and {precision['parallel sum']:.2f} over 13 sizes, against {precision['LBP cascade']:.2f} for a standard cascade.",
+    setup="The paper's sizes (763 crops, 38 atoms), with Caltech web faces for FERET and CMU-MIT scenes for GRAZ01. We call it strong at half the cascade's average precision, and partly at an area of 0.75.",
+    holds=precision["parallel sum, 60 px"] > 0.5 * precision["LBP cascade"],
     partly=paper["area"] > 0.75,
     expect="partly",
 )

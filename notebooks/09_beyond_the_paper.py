@@ -50,19 +50,20 @@ inv = np.linalg.inv
 # %% [markdown]
 # ## The missing term
 #
-# Take the smallest case: a 1×1 target $s$, one atom $a$ that we do not normalise, and a penalty of zero. The best code is $x = s/a$ and the residual is zero, whatever $a$ is. When the atom moves, *the code moves with it*. So what we should differentiate is the
-# **optimal** cost, $F(\mathcal A) = \min_x$ of problem (2).
+# Take the smallest case: the target $S = I$, one atom $\operatorname{diag}(a, b)$ with $a > b$, and no penalty. The mixture grows until it touches the target, at $x = 1/a$, and the
+# cost is $b/a - \log(b/a) - 1$. At $a = 1$ that rises with $a$, at a slope of $1 - b$. Yet eq. (7) predicts a slope of zero, because $\hat S$ and $S$ agree in that entry. It has missed that when the atom
+# moves, *the code must move with it*. What we should differentiate is the **optimal** cost $J$, the value of problem (2).
 #
-# The envelope theorem says how. Fold the constraint into the objective with its multiplier $W \succeq 0$, the price from chapter 4:
+# The envelope theorem says how. Fold the constraint into the objective with its multiplier $W \succeq 0$. This is chapter 4's price, carried back from the whitened frame as $L^{-\top} W L^{-1}$:
 #
 # $$
 # \mathcal L = D(\hat S, S) + \lambda \sum_i x_i + \operatorname{tr} W (\hat S - S).
 # $$
 #
-# At the optimum, $\mathcal L$ is stationary in $x$ and in $W$, so their movement contributes nothing to first order. We may hold them fixed, **provided that we differentiate $\mathcal L$ and not $D$ alone**. Summed over the samples,
+# The optimum is a saddle point of $\mathcal L$, so the movement of $x$ and $W$ contributes nothing to first order. We may hold them fixed, **provided that we differentiate $\mathcal L$ and not $D$ alone**. Summed over the samples,
 #
 # $$
-# \frac{\partial F}{\partial A_i} = \sum_j x_{ij} \big( S_j^{-1} - \hat S_j^{-1} + W_j \big).
+# \frac{\partial J}{\partial A_i} = \sum_j x_{ij} \big( S_j^{-1} - \hat S_j^{-1} + W_j \big).
 # $$
 #
 # The paper's eq. (7) is minus this without $W_j$. That would be right if the mixtures did not touch their targets, but nearly all do. Without $W$, the atoms are told only to grow. With it, they are also told to **shrink in the directions where they touch**, which makes room for
@@ -140,8 +141,8 @@ claim(
     "sivalingam",
     "§3.1",
     reported="Gradient descent gains little because it only perturbs the atoms, while the parallel sum can jump.",
-    measured=f"The trouble is the direction, not the size of the step. Eq. (7) mispredicts the slope of the coding cost by {spread(error, '.1f')} times its typical size, and has the wrong sign in {wrong_sign:.0%} of 25 directions. Small steps along the full gradient beat the parallel sum.",
-    setup="Finite differences of the optimal cost at a sampled dictionary, K = 8. Eq. (7) is the correct gradient of eq. (4), which leaves out the constraint.",
+    measured=f"The trouble is the direction, not the size of the step. Eq. (7) mispredicts the slope of the coding cost by {spread(error, '.1f')} times its typical size, and has the wrong sign in {wrong_sign:.0%} of 25 directions.",
+    setup="Finite differences of the optimal cost at a sampled dictionary, K = 8. Eq. (7) is the correct gradient of eq. (4), which leaves out the constraint. Later in the chapter, the online joint update takes small steps and beats the parallel sum.",
     holds=error.mean() < 0.1,
     expect="not reproduced",
 )
@@ -201,8 +202,8 @@ worst = max(
 )
 assert worst < 0.5 and all(np.mean(row["joint"]) < 1 for row in fresh.values())
 say(f"""
-In its worst row the joint update leaves {worst:.0%} of the parallel sum's residual. It even beats the truth, and that is a warning: atoms more extreme than the true ones absorb noise as well. Thirty such atoms code almost
-*anything*. A low residual is not yet a good classifier.
+In its worst row the joint update leaves {worst:.0%} of the parallel sum's residual. It even beats the truth, and that is a warning: atoms more extreme than the true ones absorb noise as well. Thirty such atoms code a great deal
+that is not the data at all. A low residual is not yet a good classifier.
 """)
 
 # %% [markdown]
@@ -352,7 +353,7 @@ say(
     + ", ".join(
         f"{choice.n_atoms} for a true {size}" for size, choice in choices.items()
     )
-    + '. `spd.DictionaryLearning("auto")` does this for you.'
+    + '. That is one data set each, and other draws can be a few atoms off. `spd.DictionaryLearning("auto")` does this for you.'
 )
 
 # %% [markdown]
@@ -473,7 +474,7 @@ a weak score. Recomputing the features at every size is also slow, and [part III
 
 # %% tags=["remove-input"]
 # The check for exercise 1
-b = np.array([0.5, 0.3, 0.2])
+b = np.array([0.8, 0.3, 0.2])
 exercise_1 = Exercise(
     given=(b,),
     expected=joint.code_with_slopes(np.eye(3)[None], np.diag(b)[None], 0, 1e-10)[1][
@@ -539,7 +540,7 @@ exercise_2.confirm(lambda F, G: 2 * G @ F)
 # %% [markdown]
 # ### Exercise 3 (explore): a dictionary that knows nothing
 #
-# `strangers` come from other atoms than `S` does. A useful dictionary for `S` codes them much worse than it codes `S`. Find a number of atoms at which the joint update, fitted to `S`, codes even the strangers better than the true dictionary codes `S` itself.
+# `strangers` come from other, rounder atoms than `S` does. A useful dictionary for `S` codes them much worse than it codes `S`. Find a number of atoms at which the joint update, fitted to `S`, codes even the strangers better than the true dictionary codes `S` itself.
 
 # %% tags=["remove-input"]
 # The check for exercise 3
@@ -549,7 +550,7 @@ exercise_3 = Exercise(
         -spd.DictionaryLearning(K, random_state=0).fit(S).score(strangers)
         < spd.sparse_code(S, truth).divergence.mean()
     ),
-    hint="A 5×5 matrix has only 15 entries. Go well past that.",
+    hint="Try at least as many atoms as the matrix has entries.",
 )
 
 # %%
@@ -559,7 +560,7 @@ exercise_3.check(too_many)
 
 # %% tags=["solution"]
 # Solution
-exercise_3.confirm(60)
+exercise_3.confirm(30)
 
 # %% [markdown]
 # For something longer, try [this part's project](../docs/instructors.md#projects).
