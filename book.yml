@@ -33,6 +33,7 @@ sphinx:
     default_role: code
     html_theme_options:
       home_page_in_toc: true
+      navbar_persistent: [] # or an otherwise empty bar covers the sidebar
       navigation_with_keys: false # the arrow keys belong to the sliders
       use_download_button: true
     language: en

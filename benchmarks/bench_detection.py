@@ -4,6 +4,10 @@ That detector is the yardstick: Dollár's C++ builds its fast pyramid 14.5 times
 times as fast as it, so the targets of 29 and 16 are twice the original's speed. The picture is a
 640×480 crop of scikit-image's motorcycle unless a row says otherwise. Everything runs on one
 thread, except the rows that compare two threads with one. Times are the best of repeated calls.
+The gain from two threads comes and goes on our machine, between 1.3 and 1.8, so those rows
+alternate three times.
+The detector costs more per pixel on large pictures, which have up to half as many windows again per
+pixel. `dpm` has no peer here; the yardstick is only a ruler for it.
 Peak memory is that of a fresh process, on Linux.
 """
 
@@ -42,7 +46,8 @@ def run() -> Iterator[Row]:
     acf = detection.load("acf")
     yield from _beside_the_yardstick(photo)
     for task, function in (("Fast pyramid", pyramid.feature_pyramid), ("ACF detector", acf.detect)):
-        one, two = _time(function, photo), _time(function, photo, threads=2)
+        rounds = [[_time(function, photo, threads=n) for n in (1, 2)] for _ in range(3)]
+        one, two = np.min(rounds, axis=0)
         yield Row(f"{task}, two threads", two, "one thread", one, 1.5)
     yield from _other_sizes(photo, acf)
     yield from _building_blocks(photo)
@@ -51,7 +56,7 @@ def run() -> Iterator[Row]:
 
 def _time(function: Callable[..., object], *arguments: object, threads: int = 1) -> float:
     with limit_threads(threads):
-        return best_time(partial(function, *arguments), budget=0.5)
+        return best_time(partial(function, *arguments), budget=1.5)
 
 
 def _yardstick(image: np.ndarray) -> float:

@@ -24,7 +24,7 @@
 # The answer, to offer more building blocks than are needed and then use as few as possible, is the
 # idea that joins this book's two papers.
 #
-# *You need:* matrices, least squares and NumPy. *Time:* 35 minutes. *Covers:* Yang §I and the
+# **You need** matrices, least squares and NumPy. **Time:** 35 minutes. **Paper:** Yang §I and the
 # argument for $\ell_1$ in §II-A; the K-SVD background of Sivalingam et al. §1.1.
 #
 # In JupyterLab, choose **Run ▸ Run All Cells** first. Plotting code and solutions are folded: click

@@ -21,7 +21,7 @@
 # **What can we compute from a patch that stays the same across a texture and changes between
 # textures?** This chapter's answer has 15 numbers, whatever the size of the patch.
 #
-# *You need:* variance and covariance. *Time:* 30 minutes. *Covers:* Sivalingam et al. §1.1 and the
+# **You need** variance and covariance. **Time:** 30 minutes. **Paper:** Sivalingam et al. §1.1 and the
 # features of §3.2, which go back to Tuzel, Porikli and Meer.
 
 # %%

@@ -21,8 +21,8 @@
 # 100 and 101 do. But the first pair are a hundredfold apart, a whisper and a shout, while the second pair
 # are the same for any practical purpose. **How should we compare covariances?**
 #
-# *You need:* eigenvalues, trace and determinant; [chapter 2](02_region_covariances.ipynb).
-# *Time:* 35 minutes. *Covers:* Sivalingam et al. §1.2 and eq. (1), with the rival measures of §1.1.
+# **You need** eigenvalues, trace and determinant; [chapter 2](02_region_covariances.ipynb).
+# **Time:** 35 minutes. **Paper:** Sivalingam et al. §1.2 and eq. (1), with the rival measures of §1.1.
 
 # %%
 import numpy as np

@@ -21,8 +21,8 @@
 # **Can a few ellipses, added together, fill a given ellipse without poking out of it?** And since learning a
 # dictionary will ask this millions of times, how fast can we answer?
 #
-# *You need:* [chapter 3](03_logdet_geometry.ipynb); for the solver, Newton's method and Lagrange multipliers.
-# *Time:* 50 minutes. *Covers:* Sivalingam et al. §1.3 and eq. (2).
+# **You need** [chapter 3](03_logdet_geometry.ipynb); for the solver, Newton's method and Lagrange multipliers.
+# **Time:** 50 minutes. **Paper:** Sivalingam et al. §1.3 and eq. (2).
 
 # %%
 from time import thread_time

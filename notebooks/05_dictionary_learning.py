@@ -21,8 +21,8 @@
 # mixture of ingredients that we never see. **Can we find atoms that code the pile well?** The paper offers two ways of
 # improving an atom. We derive both, and race them.
 #
-# *You need:* [chapter 4](04_sparse_coding.ipynb), and K-SVD's outline from [chapter 1](01_overcomplete.ipynb).
-# *Time:* 50 minutes. *Covers:* Sivalingam et al. §2 to §2.3 and §3.1, eqs. (3) to (16), Figure 1.
+# **You need** [chapter 4](04_sparse_coding.ipynb), and K-SVD's outline from [chapter 1](01_overcomplete.ipynb).
+# **Time:** 50 minutes. **Paper:** Sivalingam et al. §2 to §2.3 and §3.1, eqs. (3) to (16), Figure 1.
 
 # %%
 from time import thread_time

@@ -20,7 +20,7 @@
 # A camera delivers covariances for ever. We cannot keep them all, let alone sweep over them ten times. **Can the
 # dictionary learn from each sample once and then forget it?** And as the matrices, the dictionary and the data grow, which step becomes the bottleneck?
 #
-# *You need:* [chapter 5](05_dictionary_learning.ipynb). *Time:* 35 minutes. *Covers:* Sivalingam et al. §2.4 and §2.5, eqs. (17) and (18).
+# **You need** [chapter 5](05_dictionary_learning.ipynb). **Time:** 35 minutes. **Paper:** Sivalingam et al. §2.4 and §2.5, eqs. (17) and (18).
 
 # %%
 from time import thread_time

@@ -20,8 +20,8 @@
 # Here is a picture stitched together from three textures. **Can five atoms a texture tell, for every window, which one it shows?** And do *learned* atoms do better than
 # five samples picked at random? The second question is the paper's real point.
 #
-# *You need:* [chapter 2](02_region_covariances.ipynb) and [chapter 5](05_dictionary_learning.ipynb). *Time:* 40 minutes.
-# *Covers:* Sivalingam et al. §3.2, Table 1 and Figure 2.
+# **You need** [chapter 2](02_region_covariances.ipynb) and [chapter 5](05_dictionary_learning.ipynb). **Time:** 40 minutes.
+# **Paper:** Sivalingam et al. §3.2, Table 1 and Figure 2.
 
 # %%
 import numpy as np

@@ -20,7 +20,7 @@
 # A dictionary learned from faces should code faces well and everything else badly. So slide a window over a photograph, code it, and plot the residual. **Is the best-coded window a face?**
 # The paper says yes, with pictures but no numbers. We draw the pictures, and then get the numbers.
 #
-# *You need:* [chapter 7](07_texture_classification.ipynb). *Time:* 45 minutes. *Covers:* Sivalingam et al. §3.3, eq. (19) and Figure 3.
+# **You need** [chapter 7](07_texture_classification.ipynb). **Time:** 45 minutes. **Paper:** Sivalingam et al. §3.3, eq. (19) and Figure 3.
 
 # %%
 import numpy as np

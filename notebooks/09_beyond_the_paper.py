@@ -20,7 +20,7 @@
 # Chapter 5 left a puzzle. Gradient descent on a smooth-looking objective should work, and it hardly moved. **What is wrong with the gradient?** One term is missing, and putting it back gives a learner several times better than either of the paper's.
 # We then take up the paper's own list of future work.
 #
-# *You need:* chapters [4](04_sparse_coding.ipynb) to [8](08_face_detection.ipynb). *Time:* 50 minutes. *Covers:* Sivalingam et al. §4.
+# **You need** chapters [4](04_sparse_coding.ipynb) to [8](08_face_detection.ipynb). **Time:** 50 minutes. **Paper:** Sivalingam et al. §4.
 
 # %%
 import numpy as np
@@ -91,15 +91,9 @@ roots = np.linalg.cholesky(atoms)
 noise = rng.standard_normal((25, 8, 5, 5))
 # 25 random directions
 moves = roots @ (noise + noise.swapaxes(-1, -2)) @ roots.swapaxes(-1, -2)
-measured = (
-    np.array(
-        [
-            optimal_cost(atoms + 1e-5 * move) - optimal_cost(atoms - 1e-5 * move)
-            for move in moves
-        ]
-    )
-    / 2e-5
-)
+forward = np.array([optimal_cost(atoms + 1e-5 * move) for move in moves])
+backward = np.array([optimal_cost(atoms - 1e-5 * move) for move in moves])
+measured = (forward - backward) / 2e-5
 
 assert np.allclose(
     np.tensordot(moves, full_gradient, axes=3), measured, rtol=1e-2, atol=1

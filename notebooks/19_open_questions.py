@@ -527,6 +527,8 @@ def draw_own(photo):
     image = read_image(photo)[:1500, :1500]
     if min(image.shape[:2]) < 96:
         raise ValueError("The photograph must be at least 96 pixels on each side.")
+    if np.ptp(image, axis=(0, 1)).max() == 0:
+        raise ValueError("The photograph is blank, so it has no contrast to keep.")
     levels = hog_levels(image)
     figure, ax = subplots()
     for kind in ("fhog", "fhog_late"):

@@ -111,6 +111,17 @@ def test_without_javascript_a_still_remains(browser, site):
         assert figure.locator("img").evaluate("picture => picture.naturalWidth") > 0
 
 
+def test_the_contents_and_the_search_open_on_a_phone(browser, site):
+    with browser.new_context(viewport=PHONE) as context:
+        page = context.new_page()
+        page.goto(site + "index.html")
+        page.locator(".primary-toggle:visible").click()
+        page.locator("a:visible", has_text="3. The LogDet").click(timeout=5 * SECONDS)
+        page.wait_for_url("**/03_*")
+        page.locator(".bd-header-article .search-button__button").click()
+        expect(page.locator("input[type=search]:visible")).to_have_count(1)
+
+
 def test_search_and_the_ledger_find_the_chapters(browser, site):
     with browser.new_context() as context:
         page = context.new_page()

@@ -203,3 +203,10 @@ def test_svm_reaches_the_optimum_of_an_independent_solver_within_its_bounds():
     )
     assert weights[1] == pytest.approx(0.2)
     assert objective(weights, bias) == pytest.approx(best.fun, rel=0.011)
+
+
+@pytest.mark.parametrize("name", detection.SHIPPED)
+def test_every_detector_takes_an_image_at_the_size_limit(name, monkeypatch):
+    image = np.zeros((200, 160, 3), np.uint8)
+    monkeypatch.setattr("sparsebook.images.MAX_PIXELS", 200 * 160)
+    assert detection.load(name).detect(image).boxes.shape[1] == 4

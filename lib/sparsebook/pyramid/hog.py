@@ -22,14 +22,13 @@ def fhog(image: ArrayLike, *, cell: int = 8) -> np.ndarray:
     >>> fhog(np.zeros((48, 64))).shape
     (6, 8, 31)
     """
-    return normalise(votes(image, cell=cell))
-
-
-def votes(image: ArrayLike, *, cell: int) -> np.ndarray:
-    """The first half of `fhog`: each cell's total gradient in 18 directions."""
     if cell < 1:
         raise ValueError(f"cell is {cell}; expected at least 1 pixel.")
-    rgb = as_rgb(image)
+    return normalise(votes(as_rgb(image), cell=cell))
+
+
+def votes(rgb: np.ndarray, *, cell: int) -> np.ndarray:
+    """The first half of `fhog`, for a checked image: each cell's gradient in 18 directions."""
     totals = np.zeros((rgb.shape[0] // cell + 2, 18, rgb.shape[1] // cell + 2), f32)
     planes = np.require(rgb.transpose(0, 2, 1), f32, ("C", "W"))
     _vote(planes, f32(255 / full_scale(rgb)), cell, totals)

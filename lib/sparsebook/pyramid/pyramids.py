@@ -16,7 +16,7 @@ from sparsebook.pyramid.channel_types import ChannelType, Features, channel_type
 from sparsebook.pyramid.planes import allocate
 from sparsebook.pyramid.scales import Plan, plan_levels
 
-MAX_LEVEL_PIXELS = 2 * MAX_PIXELS
+MAX_LEVEL_PIXELS = 4 * MAX_PIXELS  # a part model enlarges every image by an octave
 _CELLS_TO_SPLIT = 10_000
 
 

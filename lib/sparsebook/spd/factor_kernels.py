@@ -162,10 +162,12 @@ def _ratio(out: LaneArray, inverse: LaneArray, factor: LaneArray, n: int) -> Lan
 
 @step
 def _dot(u: LaneArray, v: LaneArray) -> Lanes:
-    total = splat(0.0)
-    for k in range(len(u)):
-        total += u[k] * v[k]
-    return total
+    half = len(u) >> 1
+    first, second = splat(0.0), u[len(u) - 1] * v[len(u) - 1] * (len(u) & 1)
+    for k in range(half):  # two sums, so that neither waits for the other
+        first += u[k] * v[k]
+        second += u[half + k] * v[half + k]
+    return first + second
 
 
 @step
