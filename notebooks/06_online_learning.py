@@ -307,7 +307,7 @@ for ax, (name, t), predicted in zip(
         values,
         1000 * t.min(axis=1),
         "o-",
-        label=f"measured: {np.median(slopes[name]):.1f}",
+        label=f"measured slope: {np.median(slopes[name]):.1f}",
     )
     ax.plot(
         values,
@@ -318,7 +318,7 @@ for ax, (name, t), predicted in zip(
     )
     log_ticks(ax, x=values, y=[0.01, 0.1, 1, 10, 100])
     ax.set(ylim=(0.01, 200), title=name, xlabel=size, ylabel="Time (ms)")
-    ax.legend(title="slope", loc="lower right")
+    ax.legend(loc="upper left")
 show(
     figure,
     caption="Times on the computer that ran this page. At these sizes fixed overheads flatten the small end of each curve, so each curve steepens and its average slope understates the growth at the large end.",

@@ -279,7 +279,7 @@ assert (
 say("""
 One cell stands out: 5-NN is far worse than the paper's on mosaic 10, which we rebuilt from crops of our own, and
 that inflates its mean. The last column answers chapter 3's question: here, mixing the matrices themselves works much
-better than mixing their logarithms.
+better than mixing their logarithms, though that baseline is neither learned nor tuned.
 """)
 by_run = {
     method: np.mean([m["errors"][method] for m in mosaics.values()], axis=0)
@@ -394,6 +394,8 @@ show(
     alt="Bars of error for two methods on the untouched, dimmed and blurred mosaic.",
 )
 (plain_nn, dim_nn, blur_nn), (plain, dim, blur) = robustness.values()
+soft, names = uniform_blocks(Mosaic(spoiled["Slightly blurred"], regions, training))
+assert np.mean(model.predict(soft[names == 1]) == 2) > 0.5
 assert (
     abs(dim - plain) < 1
     and dim_nn > plain_nn + 10

@@ -115,7 +115,7 @@ explore(
 )
 
 # %% [markdown]
-# The paper does not give its wavelengths or its preprocessing. Ours, and the division by the window's contrast, were chosen on validation scenes.
+# The paper does not give its wavelengths or its preprocessing. We chose the wavelengths on validation scenes, and divide by the window's contrast so that lighting matters less.
 #
 # ## The paper's detector
 #
@@ -251,7 +251,7 @@ results = record["results"]
 best, windows = results["best"], results["windows"]
 say(f"""
 These are stored results, from `{record["command"]}`. **The data is not the paper's.** {record["dataset"]} Each of the {results["n_test_faces"]} test faces is compared with
-ten random face-free windows of its own size, from its own scene.
+up to ten random face-free windows of its own size, from its own scene.
 """)
 descriptions = {
     "random": "38 sampled atoms",

@@ -448,7 +448,7 @@ show(
 )
 
 # %% [markdown]
-# The rings hurt the gradient channels. Local contrast pools over a wider patch, and they do not trouble it.
+# The rings hurt every channel type except local contrast.
 # On the photograph, ACF's channels are the easiest of these to guess, because they are pooled and blurred until little
 # depends on the exact pixel grid. HOG is sharper, and [chapter 19](19_open_questions.ipynb) finds out
 # what that costs.

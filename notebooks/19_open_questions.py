@@ -561,7 +561,7 @@ upload(
 # | | Dictionaries of covariances | ℓ₁-SVD | Fast pyramid and ACF |
 # |---|---|---|---|
 # | The candidates | atoms, learned | steering vectors on a grid of angles | every place, scale and channel |
-# | What picks a few | an ℓ₁ penalty and positivity | an ℓ₁ penalty on rows | greedy boosting, then suppression |
+# | What picks a few | positivity, and not the penalty | an ℓ₁ penalty on rows | greedy boosting, then suppression |
 # | The structure | few atoms are active at once | the snapshots span few dimensions | nearby scales look alike |
 # | It fails when | a covariance is singular | sources are too many or too close | the picture has one preferred scale |
 #
