@@ -68,6 +68,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
 
 
+def slices(count: int, size: int) -> list[slice]:
+    """Consecutive slices of `size` that cover `count` items. The last may fall short."""
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply `function` to each item on `thread_count` threads, the caller's among them.
 

@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sparsebook.compute import slices
 from sparsebook.doa._bands import band_covariances
 from sparsebook.doa._checks import numbers, positive, source_count
 from sparsebook.doa._wideband import SoundField
@@ -57,8 +58,8 @@ def locate_audio(
             + " It looks transposed: pass samples.T."
             * transposed
         )
-    starts = range(0, len(samples), _BLOCK_FRAMES)
-    return _locate((samples[i : i + _BLOCK_FRAMES] for i in starts), rate, positions, n_sources)
+    blocks = (samples[part] for part in slices(len(samples), _BLOCK_FRAMES))
+    return _locate(blocks, rate, positions, n_sources)
 
 
 def locate_recording(

@@ -39,9 +39,10 @@ def locate(Y: ArrayLike, array: SensorArray, n_sources: int | None = None) -> Es
     fit = search(likelihood, n_sources)
     space = Directions(array, horizontal=False)
     if space.dimensions > 1 and (n_sources or 1) <= most_sources(data, space):
-        raised = search(Likelihood(data, space), n_sources)
+        with_elevation = Likelihood(data, space)
+        raised = search(with_elevation, n_sources)
         if prefers(data, fit, raised):
-            likelihood, fit = Likelihood(data, space), raised
+            likelihood, fit = with_elevation, raised
     return _polished(likelihood, fit)
 
 

@@ -12,7 +12,7 @@ from sklearn.decomposition import sparse_encode
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
-from sparsebook.compute import parallel_map
+from sparsebook.compute import parallel_map, slices
 from sparsebook.spd.divergences import geodesic_distance, log_vectors, measure_pairs
 from sparsebook.spd.estimator_base import MatrixClassifier, encode_labels
 from sparsebook.spd.factor_kernels import GEODESIC
@@ -47,9 +47,8 @@ class _ExampleClassifier(MatrixClassifier):
         check_is_fitted(self)
         matrices = check_covariances("S", S)
         check_same_side("S", matrices, "the training data", len(self.frame_))
-        parts = np.split(
-            self._framed(matrices), range(_ROWS_AT_A_TIME, len(matrices), _ROWS_AT_A_TIME)
-        )
+        framed = self._framed(matrices)
+        parts = [framed[part] for part in slices(len(framed), _ROWS_AT_A_TIME)]
         return self.classes_[np.concatenate(parallel_map(self._scores, parts)).argmax(axis=1)]
 
     def _framed(self, S: np.ndarray) -> np.ndarray:

@@ -96,10 +96,8 @@ class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
 
         readout: tuple[np.ndarray, ...] = (np.empty(0),) * len(Readout._fields)
         if self.rule == "discriminative":
-            loss, passes = (
-                discriminative_loss(samples, labels, self.penalty, typical),
-                _DISCRIMINATIVE_PASSES,
-            )
+            loss = discriminative_loss(samples, labels, self.penalty, typical)
+            passes = _DISCRIMINATIVE_PASSES
             with progress_bar(label="Discriminating", total=passes, show=self.progress) as bar:
                 atoms = descend(loss, atoms, passes, lambda _: bar.update())
         elif self.rule == "blend" or (self.rule, self.update) == ("auto", "joint"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.compute import parallel_map, thread_count
+from sparsebook.compute import parallel_map, slices, thread_count
 from sparsebook.spd.interior_point import solve_batch, workspace
 from sparsebook.spd.lanes import WIDTH
 from sparsebook.spd.validation import (
@@ -181,4 +181,4 @@ def _chunks(count: int, n_atoms: int, n: int) -> list[slice]:
     shortest, longest = (limit / work for limit in _CHUNK_WORK)
     size = min(max(count / (4 * thread_count()), shortest), longest)
     size = WIDTH * int(np.ceil(size / WIDTH))
-    return [slice(start, start + size) for start in range(0, count, size)]
+    return slices(count, size)

@@ -8,7 +8,7 @@ X, Y → M X Mᵀ, M Y Mᵀ.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.compute import parallel_map
+from sparsebook.compute import parallel_map, slices
 from sparsebook.spd import factor_kernels as kernels
 from sparsebook.spd.validation import as_matrices, check_same_side, factorise, flattened, resolution
 
@@ -104,4 +104,4 @@ def _log_vectors(name: str, S: np.ndarray) -> np.ndarray:
 
 def _parts(count: int, n: int) -> list[slice]:
     size = kernels.WIDTH * (1 + _ENTRIES_AT_A_TIME // (kernels.WIDTH * n * n))
-    return [slice(start, start + size) for start in range(0, count, size)]
+    return slices(count, size)

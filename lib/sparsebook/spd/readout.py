@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from sparsebook.compute import slices
+
 # Training cannot be interrupted and costs samples² × features, so both are bounded.
 _MAX_SAMPLES = 5000
 _MAX_WORK = 3e9
@@ -24,10 +26,9 @@ class Readout(NamedTuple):
     def scores(self, features: np.ndarray) -> np.ndarray:
         """Each class's score for each row of `features`."""
         rows = (features - self.mean) / self.deviation
-        parts = np.split(rows, range(_ROWS_AT_A_TIME, len(rows), _ROWS_AT_A_TIME))
-        return (
-            np.concatenate([rbf_kernel(p, self.support) @ self.weights for p in parts]) + self.bias
-        )
+        parts = slices(len(rows), _ROWS_AT_A_TIME)
+        sums = [rbf_kernel(rows[part], self.support) @ self.weights for part in parts]
+        return np.concatenate(sums) + self.bias
 
 
 def fit_readout(features: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Readout:
