@@ -10,34 +10,10 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import Row
-
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 NAMES = sorted(
     path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
 )
-
-
-def quantity(value: float, unit: str) -> str:
-    if unit == "s" and value < 1:
-        value, unit = (value * 1e3, "ms") if value >= 1e-3 else (value * 1e6, "µs")
-    return f"{float(f'{value:.3g}'):g} {unit}"
-
-
-def line(row: Row) -> str:
-    peer = ratio = target = ""
-    if row.theirs is not None:
-        peer, ratio = (
-            f"{row.peer}: {quantity(row.theirs, row.unit)}",
-            quantity(row.theirs / row.ours, "×"),
-        )
-    if row.target is not None:
-        met = row.ours <= row.target if row.theirs is None else row.theirs / row.ours >= row.target
-        target = quantity(row.target, row.unit if row.theirs is None else "×") + (
-            "" if met else ", **missed**"
-        )
-    memory = "" if row.megabytes is None else f", {quantity(row.megabytes, 'MB')}"
-    return f"| {row.task} | {quantity(row.ours, row.unit)}{memory} | {peer} | {ratio} | {target} |"
 
 
 def print_section(name: str) -> None:
@@ -45,9 +21,10 @@ def print_section(name: str) -> None:
     versions = ", ".join(f"{package} {version(package)}" for package in ("numpy", "numba"))
     print(module.__doc__.strip(), end="\n\n")
     print(f"Measured on {processor()}, {os.cpu_count()} cores; {versions}.\n")
-    print("| Task | sparsebook | Peer | Gain | Target |\n|---|---|---|---|---|")
-    for row in module.run():
-        print(line(row), flush=True)
+    for index, row in enumerate(module.run()):
+        header = [row.HEADER, ["---"] * len(row.HEADER)] if index == 0 else []
+        for cells in (*header, row.cells()):
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def processor() -> str:

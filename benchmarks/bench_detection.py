@@ -16,10 +16,9 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import cv2
 import numpy as np
+import peers
 import skimage.data
-import skimage.feature
 from harness import Row, best_time
 
 from sparsebook import detection, pyramid
@@ -27,7 +26,7 @@ from sparsebook.compute import limit_threads
 from sparsebook.datasets.photos import street_frames
 
 YARDSTICK = "OpenCV HOG detector"
-TARGETS = {"acf": 16, "contrast": 4, "hog": 1}
+TARGETS = {"acf": 16, "refined": 4, "hog": 1}
 
 _LARGE_PHOTO = """
 import resource, numpy as np
@@ -41,7 +40,6 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 
 def run() -> Iterator[Row]:
-    cv2.setNumThreads(1)
     photo = np.ascontiguousarray(skimage.data.stereo_motorcycle()[0][10:490, 50:690])
     acf = detection.load("acf")
     yield from _beside_the_yardstick(photo)
@@ -50,7 +48,6 @@ def run() -> Iterator[Row]:
         one, two = np.min(rounds, axis=0)
         yield Row(f"{task}, two threads", two, "one thread", one, 1.5)
     yield from _other_sizes(photo, acf)
-    yield from _building_blocks(photo)
     yield _peak_memory()
 
 
@@ -60,9 +57,7 @@ def _time(function: Callable[..., object], *arguments: object, threads: int = 1)
 
 
 def _yardstick(image: np.ndarray) -> float:
-    hog = cv2.HOGDescriptor()
-    hog.setSVMDetector(hog.getDefaultPeopleDetector())
-    return _time(hog.detectMultiScale, image)
+    return _time(peers.people(image))
 
 
 def _beside_the_yardstick(photo: np.ndarray) -> Iterator[Row]:
@@ -92,18 +87,6 @@ def _other_sizes(photo: np.ndarray, acf: detection.Detector) -> Iterator[Row]:
         for task, function in (("Fast pyramid", pyramid.feature_pyramid), ("ACF", acf.detect)):
             per_pixel = 1e9 * _time(function, mosaic) / (width * height)
             yield Row(f"{task} per pixel, {width}×{height}", per_pixel, unit="ns")
-
-
-def _building_blocks(photo: np.ndarray) -> Iterator[Row]:
-    theirs = _time(partial(skimage.feature.hog, cells_per_block=(2, 2), channel_axis=2), photo)
-    yield Row("fHOG features", _time(pyramid.fhog, photo), "scikit-image hog", theirs, 2)
-    rng = np.random.default_rng(0)
-    corners, scores = rng.random((5000, 2)) * 1000, rng.random(5000)
-    sizes = np.full_like(corners, 80)
-    suppress = partial(detection.suppress, overlap=0.5, relative_to="union")
-    ours = _time(suppress, np.hstack([corners, corners + sizes]), scores)
-    theirs = _time(cv2.dnn.NMSBoxes, np.hstack([corners, sizes]), scores, 0, 0.5)
-    yield Row("Suppression of 5000 boxes", ours, "OpenCV NMSBoxes", theirs, 2)
 
 
 def _peak_memory() -> Row:

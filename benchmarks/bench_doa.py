@@ -8,8 +8,6 @@ microphones and 16 kHz. NormMUSIC runs from the samples over the same band, on 3
 we also search elevation. Memory is the peak that tracemalloc sees.
 """
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -28,6 +26,7 @@ from sparsebook.doa.arrays import unit_vectors
 from sparsebook.experiments.doa.wideband import norm_music, steady_noise
 
 RATE, ROOM, CENTRE = 16000, [7, 6, 3], np.array([3.7, 2.4, 1.4])
+SOURCES = CENTRE + 1.5 * unit_vectors([35, 125])
 FIVE_SOURCES = [40.2, 62.3, 67.4, 100.6, 130.1]
 
 quick = partial(best_time, budget=0.25)
@@ -38,7 +37,6 @@ def run() -> Iterator[Row]:
         yield from solver(4, 60, [62.3], target=2)
         yield from solver(8, 180, [62, 67], target=100)
         yield from solver(32, 1800, FIVE_SOURCES, target=3000)
-        yield from narrowband()
         yield from sound(Path(folder))
 
 
@@ -68,55 +66,33 @@ def solver(sensors: int, n_angles: int, angles: list[float], *, target: float) -
         yield Row(f"group_lasso_path, {size}, 20 λ", path, "CVXPY with Clarabel", seconds, 2)
 
 
-def narrowband() -> Iterator[Row]:
-    for sensors, snapshots, angles in [
-        (4, 20, [62.3]),
-        (8, 200, [62, 67]),
-        (80, 2000, FIVE_SOURCES),
-    ]:
-        array, size = doa.uniform_linear(sensors), f"{sensors} sensors, {snapshots} snapshots"
-        Y = doa.simulate(array, angles, snr_db=0, n_snapshots=snapshots, random_state=0)
-        # The peer works on spectra, so the snapshots are its bin 1, at a wavelength of one metre.
-        azimuths = np.radians(array.dictionary().angles)
-        peer = pyroomacoustics.doa.MUSIC(
-            array.positions.T[:2], 2 * 343, 2, num_src=len(angles), azimuth=azimuths
-        )
-        theirs = quick(partial(peer.locate_sources, np.stack([Y, Y], axis=1), freq_bins=[1]))
-        ours = quick(partial(doa.music, Y, array, len(angles)))
-        yield Row(f"music, {size}", ours, "pyroomacoustics MUSIC", theirs, 2)
-        for finder in (
-            *(doa.beamforming, doa.capon, doa.root_music, doa.l1_svd, doa.l1_joint),
-            *(doa.weighted_l1, doa.sparse_bayesian, doa.maximum_likelihood, doa.locate),
-        ):
-            call = partial(finder, Y, array)
-            yield Row(f"{finder.__name__}, {size}", best_time(call, budget=0.1))
-        yield Row(f"locate, {size}, memory", peak_megabytes(call), unit="MB")
+def response(source: np.ndarray) -> np.ndarray:
+    return doa.room_response(source, CENTRE + STAR, size=ROOM, reverberation=0.4, rate=RATE)
+
+
+def two_noises() -> np.ndarray:
+    generator = np.random.default_rng(0)
+    scene = sum(steady_noise(response(source), RATE, generator) for source in SOURCES)
+    return scene / np.abs(scene).max()
 
 
 def sound(folder: Path) -> Iterator[Row]:
-    generator, sources = np.random.default_rng(0), CENTRE + 1.5 * unit_vectors([35, 125])
-    room = partial(doa.room_response, size=ROOM, reverberation=0.4, rate=RATE)
-    theirs = quick(lambda: peer_response(sources[0], reverberation=0.4))
-    ours = quick(lambda: room(sources[0], CENTRE + STAR))
+    theirs = quick(lambda: peer_response(SOURCES[0], reverberation=0.4))
+    ours = quick(lambda: response(SOURCES[0]))
     yield Row("room_response, 0.4 s", ours, "pyroomacoustics ShoeBox", theirs, 2)
-    scene = sum(steady_noise(room(source, CENTRE + STAR), RATE, generator) for source in sources)
-    scene /= np.abs(scene).max()
+    scene = two_noises()
     for seconds in (1, 6, 60):
         samples = np.resize(scene, (seconds * RATE, len(STAR)))
         ours = quick(partial(doa.locate_audio, samples, RATE, STAR, 2))
         theirs = quick(partial(norm_music, samples, RATE, STAR, 2, band=[400, 7600]))
         yield Row(f"locate_audio, {seconds} s", ours, "pyroomacoustics NormMUSIC", theirs, 2)
         yield Row(f"locate_audio, {seconds} s", ours, "real time", seconds, 10)
-    np.savetxt(folder / "star.csv", STAR, delimiter=",", header="x,y,z")
     for seconds in (6, 600):
         with soundfile.SoundFile(folder / "scene.wav", "w", RATE, len(STAR)) as file:
             for _ in range(seconds * RATE // len(scene)):
                 file.write(scene)
         memory = peak_megabytes(partial(doa.locate_recording, folder / "scene.wav", STAR))
         yield Row(f"locate_recording, {seconds} s, memory", memory, unit="MB")
-        command = "import sys; from sparsebook.cli import main; sys.exit(main())"
-        files = [folder / "scene.wav", "--geometry", folder / "star.csv"]
-        yield Row(f"sparsebook locate, {seconds} s", python_time(command, "locate", *files))
 
 
 def peer_response(source: np.ndarray, *, reverberation: float) -> None:
@@ -126,8 +102,3 @@ def peer_response(source: np.ndarray, *, reverberation: float) -> None:
         ROOM, fs=RATE, materials=pyroomacoustics.Material(absorption), max_order=2 * order // 3
     )
     room.add_source(source).add_microphone_array((CENTRE + STAR).T).compute_rir()
-
-
-def python_time(code: str, *arguments: str | Path) -> float:
-    command = [sys.executable, "-c", code, *arguments]
-    return once(partial(subprocess.run, command, check=True, capture_output=True))

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import peers
 from cvxpy import SolverError
 from harness import Row, best_time, once, peak_megabytes
 from pyriemann.classification import KNearestNeighbor
-from pyriemann.geometry import distance
 
 from sparsebook import spd
 from sparsebook.compute import limit_threads
@@ -40,21 +40,23 @@ def problem(n: int, K: int, N: int) -> tuple[np.ndarray, np.ndarray]:
 
 def coding() -> Iterator[Row]:
     sizes = [
-        (2, 3, None),
+        (2, 3, 2),
         (5, 5, 50),
         (5, 15, 50),
         (5, 30, 50),
-        (5, 200, None),
+        (5, 300, 2),
+        (5, 2000, 2),
         (8, 16, 50),
         (12, 24, 50),
         (19, 38, 100),
-        (30, 60, None),
+        (19, 380, 2),
+        (50, 100, 2),
     ]
     for n, K, target in sizes:
-        S, atoms = problem(n, K, 2000 if n * K <= 150 else 200 if n < 30 else 32)
+        S, atoms = problem(n, K, 2000 if n * K <= 150 else 200 if n * K < 2000 else 16)
         ours = best_time(partial(spd.sparse_code, S, atoms), budget=0.3) / len(S)
-        objectives = spd.sparse_code(S, atoms).objective[: 20 if n < 19 else 5 if n < 30 else 2]
-        for solver in ("Clarabel", "SCS") if K in (15, 38) else ("Clarabel",):
+        objectives = spd.sparse_code(S, atoms).objective[: 10 if n < 19 else 3]
+        for solver in ("Clarabel", "SCS") if n < 50 else ("SCS",):
             times = []
             for matrix, objective in zip(S, objectives, strict=False):
                 peer = maxdet_problem(matrix, atoms)
@@ -94,17 +96,15 @@ def large_batches() -> Iterator[Row]:
 
 
 def divergences() -> Iterator[Row]:
-    peers = {
-        spd.logdet_divergence: distance.distance_kullback,
-        spd.jeffreys_divergence: distance.distance_kullback_sym,
-        spd.stein_divergence: distance.distance_logdet,
-        spd.geodesic_distance: distance.distance_riemann,
-        spd.log_euclidean_distance: distance.distance_logeuclid,
-    }
-    for n, N in ((5, 10_000), (19, 1000)):
+    measures = [
+        *(spd.logdet_divergence, spd.jeffreys_divergence, spd.stein_divergence),
+        *(spd.geodesic_distance, spd.log_euclidean_distance),
+    ]
+    for n, N in ((19, 1000), (50, 100)):
         X, Y = (spd.random_atoms(N, n, degrees=2 * n, rng=seed) for seed in (0, 1))
-        for ours, theirs in peers.items():
-            mine, peer = (best_time(partial(f, X, Y), budget=0.2) for f in (ours, theirs))
+        for ours in measures:
+            calls = partial(ours, X, Y), peers.OF[ours.__name__][1](X, Y)
+            mine, peer = (best_time(call, budget=0.2) for call in calls)
             yield Row(f"`{ours.__name__}`, {N:,} pairs, n = {n}", mine, "pyRiemann", peer, 2)
 
 

@@ -21,7 +21,7 @@
 # costs ICF and ACF little. We have trained every one on the same photographs, and scored them in the
 # same way. What idea does each add? Does the ranking survive, and can it be beaten?
 #
-# **You need** [chapter 17](17_acf_detector.ipynb). **Time:** 55 minutes. **Paper:** Yang, §IV-B and
+# **You need** [chapter 17](17_acf_detector.ipynb). **Time:** 70 minutes. **Paper:** Yang, §IV-B and
 # Table I.
 
 # %%
@@ -58,10 +58,10 @@ from sparsebook.teaching.pictures import (
 rng = np.random.default_rng(0)
 
 # %% [markdown]
-# ## Six detectors, one street
+# ## Seven detectors, one street
 #
 # They differ mainly in two respects: the features, and the classifier that scores a window. Their training
-# differs a little too: `icf`, `dpm` and `contrast` also mine windows on parts of people as negatives.
+# differs a little too: `icf`, `dpm` and our own two also mine windows on parts of people as negatives.
 #
 # | Name | Features | Classifier | After |
 # |---|---|---|---|
@@ -71,6 +71,7 @@ rng = np.random.default_rng(0)
 # | `icf` | sums of the ten channels over rectangles | boosted trees | Dollár et al., 2009 |
 # | `acf` | single cells of the ten channels | boosted trees | Dollár et al., 2014 |
 # | `contrast` | differences of two cells | boosted trees | this book |
+# | `refined` | the same, then learned filters | boosted trees, then a small network | this book |
 
 # %%
 detectors = {name: detection.load(name) for name in DETECTOR_COLOURS}
@@ -120,7 +121,7 @@ explore(
 
 # %%
 icf = detectors["icf"]
-person = found["contrast", 600].boxes[0]
+person = found["refined", 600].boxes[0]
 crop = icf.window.crop(streets[600], person)
 C = icf.window.describe(crop)  # 32×16 cells, 10 channels
 S = np.pad(C.cumsum(axis=0, dtype=float).cumsum(axis=1), ((1, 0), (1, 0), (0, 0)))
@@ -381,6 +382,8 @@ extra = {
     "DPM": ("dpm", "fast"),
     "Contrast-exact": ("contrast", "exact"),
     "Contrast": ("contrast", "fast"),
+    "Refined-exact": ("refined", "exact"),
+    "Refined": ("refined", "fast"),
 }
 table(
     [
@@ -423,17 +426,17 @@ assert all(
 miss_rate_axes(left)
 log_ticks(right, x=[3, 10, 30, 100, 300], y=[10, 20, 40, 60])
 right.set(
-    ylim=(8, 70),
+    ylim=(6, 70),
     xlabel="CPU time per test image (ms)",
     ylabel="Log-average miss rate (%)",
 )
 figure.legend(
-    loc="outside upper center", ncols=6, columnspacing=1.2, handlelength=1.4
+    loc="outside upper center", ncols=7, columnspacing=1, handlelength=1.2
 )
 show(
     figure,
     caption="Stored results on INRIA (Dalal and Triggs). Left: each detector with the fast pyramid. Right: going from the exact pyramid (open) to the fast one (filled) makes every detector quicker. Only haar pays more than a point or two for it.",
-    alt="Six miss-rate curves, with haar highest and contrast lowest, beside a scatter plot of miss rate against time.",
+    alt="Seven miss-rate curves, with haar highest and refined lowest, beside a scatter plot of miss rate against time.",
 )
 
 # %% tags=["remove-input"]
@@ -533,45 +536,185 @@ show(
 )
 
 # %% [markdown]
-# The `contrast` detector, which is what `detection.load()` gives you, lets its trees read the difference of
-# two cells as well. They are a level deeper, and take the smaller steps of the face detector. Three more changes each helped on a third of the training set that we held out. Our ICF has
-# the last two.
+# The `contrast` detector lets its trees read the difference of two cells as well. They are a level deeper,
+# and take the smaller steps of the face detector. Three more changes each helped on a third of the training
+# set that we held out. Our ICF has the last two.
 #
-# - It sees each photograph several times, with other colours and slightly shifted boxes.
+# - It sees each photograph several times, with other colours, blur or haze, and slightly shifted boxes.
 # - It mines windows on a *part* of a person as negatives, since a leg looks much like a thin pedestrian.
 # - It trains on channels as the fast pyramid approximates them, not on exact ones.
 #
-# A gain on INRIA might only be a closer fit to INRIA's habits, so we also try people from another source:
-# COCO, a collection of cluttered everyday photographs.
+# ## A second look
+#
+# A difference of two cells is a filter that we chose. Why not learn the filters, and then filters of their
+# outputs? That is a **convolutional network**. One layer turns the channels $C$ into new channels
+#
+# $$
+# H(r, c, j) = \max\Big(0,\; b_j + \sum_{u, v = -1}^{1} \sum_k W_j(u, v, k)\, C(2r + u,\, 2c + v,\, k)\Big),
+# $$
+#
+# where filter $W_j$ and bias $b_j$ are learned, and the factor 2, the *stride*, halves the resolution.
+# Without the $\max$, a stack of layers would collapse into one linear template, like HOG's. Here is the
+# first layer of `refined`, the detector that `detection.load()` gives you.
+
+# %%
+refined = detectors["refined"]
+refiner = refined.refiner
+first = refiner.network.layers[0]
+W, b = first[:-1].reshape(3, 3, 10, -1), first[-1]
+
+standard = (C - refiner.mean) / refiner.deviation  # each channel on a like scale
+padded = np.pad(standard, ((1, 1), (1, 1), (0, 0)))
+sums = sum(
+    padded[u : u + 32 : 2, v : v + 16 : 2] @ W[u, v]
+    for u in range(3)
+    for v in range(3)
+)
+H = np.maximum(0, b + sums)
+
+_, library = next(refiner.network.forward(standard[None]))
+assert np.allclose(H, library[0], atol=1e-4)
+
+# %% [markdown]
+# Five more layers end in four numbers. One is the log odds that the window shows a person, which is added
+# to the trees' score. The other three say how far the person is from the window's centre, across and down,
+# and how much larger. This is **box regression**: we trained it on windows that we had moved off their
+# people on purpose, so the answers were known. Parts of other windows were pasted over them, as a crowd or
+# a lamp post would hide a person.
+#
+# Move the window below off its pedestrian. Predict first: if the network gets the person's place right,
+# what should the pink box do?
+
+
+# %% tags=["hide-input"]
+# Figure: the network corrects a window
+def second_look(shift, size):
+    box = refined.window.moved(
+        person[None], np.array([[shift / 4, 0, np.log(size / 100)]])
+    )
+    seen = refined.window.describe(refined.window.crop(streets[600], box[0]))
+    odds, misses = refiner.judge([seen])
+    return box, refined.window.moved(box, misses), odds[0]
+
+
+shifts, sizes = range(-16, 17, 4), [70, 85, 100, 115, 130]
+looks = {(s, z): second_look(s, z) for s in shifts for z in sizes}
+fits = {
+    key: detection.overlaps(np.vstack(look[:2]), looks[0, 100][1])[:, 0]
+    for key, look in looks.items()
+}
+
+
+def draw_second_look(shift, size):
+    box, corrected, odds = looks[shift, size]
+    figure, (left, right) = subplots(1, 2, height=3.4, width_ratios=(2, 3))
+    x, y = (person[:2] + person[2:]) / 2
+    reach = 0.8 * (person[3] - person[1])
+    top, side = int(max(y - reach, 0)), int(max(x - 0.7 * reach, 0))
+    view = streets[600][top : int(y + reach), side : int(x + 0.7 * reach)]
+    picture(left, view, f"Log odds {odds:+.1f}".replace("-", "−"))
+    outline(left, box - [side, top, side, top])
+    outline(
+        left,
+        corrected - [side, top, side, top],
+        colour=PALETTE["purple"],
+        width=2.4,
+    )
+    curves = np.array([fits[s, size] for s in shifts])
+    for curve, label, colour in zip(
+        curves.T, ("window", "corrected"), ("grey", "purple"), strict=True
+    ):
+        right.plot(shifts, curve, color=PALETTE[colour], label=label)
+        right.plot(shift, curve[shifts.index(shift)], "o", color=PALETTE[colour])
+    right.set(
+        xlabel="Shift (pixels of the window)",
+        ylabel="Overlap with the person (IoU)",
+        ylim=(0, 1.03),
+    )
+    right.legend(loc="lower center", ncols=2)
+    return figure
+
+
+explore(
+    draw_second_look,
+    shift=Slider("Shift", shifts, start=8, unit="px"),
+    size=Slider("Size", sizes, start=115, unit="%"),
+    caption="Yellow is the window, and pink the corrected box. Overlap is measured against the box that the network draws from a centred window. The frame is from OpenCV's sample video (Apache 2.0 and BSD).",
+    alt="A pedestrian with a displaced window and a corrected box, beside two curves of overlap against the shift.",
+)
+
+# %% tags=["remove-input"]
+# What the second look costs and gains
+near = np.mean([fits[s, z] for s in (-8, -4, 4, 8) for z in (85, 115)], axis=0)
+far = np.mean([fits[s, z] for s in (-16, 16) for z in (70, 130)], axis=0)
+assert near[1] > near[0] + 0.15 and far[1] < near[1] - 0.15
+levels = refined.window.pyramid(streets[600])
+n_windows = sum(
+    (level.shape[0] - 31) * (level.shape[1] - 15) for level in levels.levels
+)
+assert len(refined.scan(levels)) < n_windows / 500
+assert rate("refined", "fast") < rate("contrast", "fast")
+say(f"""
+The pink box should stay put, and nearly does. For shifts up to 8 pixels and sizes 15% off, the mean overlap rises from
+{near[0]:.2f} to {near[1]:.2f}. At the sliders' ends it reaches only {far[1]:.2f}: the network never saw such misses in training.
+
+A window costs the network millions of multiplications, so it is the last stage of the cascade. In this
+frame it sees {len(refined.scan(levels))} of {n_windows:,} windows. Its trees are those of `contrast`, so the two rows of the table
+show what it adds: {difference(("refined", "fast"), ("contrast", "fast"))} points on INRIA.
+""")
+
+# %% [markdown]
+# ## Other people
+#
+# A gain on INRIA might only be a closer fit to INRIA's habits, so we also try people from two other sources.
+# MOT17 has videos of busy streets. COCO has everyday photographs, in which most people are cut off or stand
+# behind something. No setting was chosen on either.
 
 # %% tags=["remove-input"]
 # Other people
-others = experiments.stored("other-people")["results"]
-elsewhere = {
-    name: 100 * others[name]["log_average_miss_rate"] for name in detectors
+mot = experiments.stored("street-people")["results"]
+coco = experiments.stored("other-people")["results"]
+videos = [video for video in mot["acf"] if video != "all"]
+sources = {
+    "INRIA": {name: runs[name]["fast"] for name in detectors},
+    **{
+        video.removesuffix("-FRCNN"): {name: mot[name][video] for name in detectors}
+        for video in videos
+    },
+    "COCO": coco,
+}
+rates = {
+    source: {
+        name: 100 * scores[name]["log_average_miss_rate"] for name in detectors
+    }
+    for source, scores in sources.items()
 }
 table(
-    ["Miss rate (%), fast pyramid", *detectors],
+    ["Miss rate (%)", *detectors],
     [
-        ["INRIA", *(f"{rate(name, 'fast'):.1f}" for name in detectors)],
-        ["COCO", *(f"{value:.1f}" for value in elsewhere.values())],
+        [source, *(f"{value:.1f}" for value in row.values())]
+        for source, row in rates.items()
     ],
 )
-change = elsewhere["contrast"] - elsewhere["acf"]
+on_inria, *on_streets, on_coco = (
+    row["acf"] - row["refined"] for row in rates.values()
+)
 noise = 100 * np.subtract(
-    *(
-        others[name]["resampled_log_average_miss_rate"]
-        for name in ("contrast", "acf")
-    )
+    *(coco[name]["resampled_log_average_miss_rate"] for name in ("refined", "acf"))
 ).std(ddof=1)
-assert rate("contrast", "fast") < rate("acf", "fast") - 3 and change > 0
-assert all(elsewhere[name] > rate(name, "fast") + 20 for name in detectors)
+assert min(on_streets) > on_inria > 5 and abs(on_coco) < noise
+assert all(
+    row[name] > rates["INRIA"][name]
+    for row in list(rates.values())[1:]
+    for name in row
+)
 say(f"""
-Against ACF the change is {difference(("contrast", "fast"), ("acf", "fast"))} points on INRIA, but
-{change:+.0f} ± {noise:.0f} on COCO (stored by `sparsebook reproduce other-people`). **The gain does not carry over to this
-sample.** It is small, with {others["n_people"]} people, and many of them are cut off or stand in crowds. Every detector
-does far worse on it. A benchmark figure belongs to its benchmark, so measure on your own pictures before
-you choose.
+`refined` leads ACF by {on_inria:.0f} points on INRIA, and by {" and ".join(f"{lead:.0f}" for lead in on_streets)} on the two streets. **On COCO its lead
+is gone**: {on_coco:.0f} ± {noise:.0f} points. Both were taught only whole people, and a second look cannot supply a missing half.
+
+These stored results (`sparsebook reproduce street-people` and `other-people`) rest on small samples: {mot["n_people"]} different
+people in {mot["n_images"]} frames of MOT17, and {coco["n_people"]} people in COCO. Every detector does worse on them than on INRIA. A
+benchmark figure belongs to its benchmark, so measure on your own pictures before you choose.
 """)
 
 # %% [markdown]
@@ -590,8 +733,10 @@ def draw_own(photo):
             np.multiply(image.shape[:2], min(1, 1200 / max(image.shape)))
         ).astype(int),
     ) / full_scale(image)
-    figure, axes = subplots(2, 3, height=4.2)
-    for ax, (name, detector) in zip(axes.flat, detectors.items(), strict=True):
+    figure, axes = subplots(3, 3, height=6)
+    for ax in axes.flat:
+        ax.set_axis_off()
+    for ax, (name, detector) in zip(axes.flat, detectors.items(), strict=False):
         boxes = detector.detect(image)
         picture(ax, image.clip(0, 1), name)
         outline(ax, boxes[boxes.scores > detector.threshold].boxes)
@@ -600,7 +745,7 @@ def draw_own(photo):
 
 upload(
     draw_own,
-    alt="Your photograph six times, with each detector's boxes.",
+    alt="Your photograph seven times, with each detector's boxes.",
     photo=".png,.jpg,.jpeg,.tif,.webp",
 )
 
@@ -706,6 +851,7 @@ say(
 # - Integral images make rectangles cheap, and the distance transform makes moving parts cheap. Both trade a
 #   sum or a search for one sweep.
 # - The features matter most: from brightness to gradients to the ten channels, the miss rate falls each time.
+# - A cheap stage can pick the few windows on which a costly one is worth running.
 # - The survey's ranking holds in tiers, but not to the point. `detection.load(name)` gives you any row.
 #
 # The survey ends with three doubts. [Chapter 19](19_open_questions.ipynb) tests them.

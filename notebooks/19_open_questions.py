@@ -435,12 +435,12 @@ right.set(
     ylim=(0, 102),
 )
 figure.legend(
-    loc="outside upper center", ncols=6, columnspacing=1.2, handlelength=1.4
+    loc="outside upper center", ncols=7, columnspacing=1, handlelength=1.2
 )
 show(
     figure,
     caption="Stored results on INRIA with the fast pyramid. Left: the benchmark reads these curves only at the dotted line. Right: the first 25 millionths of the ROC curve's horizontal axis, where everything happens.",
-    alt="Six curves of miss rate that rise steeply with the required overlap, beside six ROC curves.",
+    alt="Seven curves of miss rate that rise steeply with the required overlap, beside seven ROC curves.",
 )
 
 # %% tags=["remove-input"]
@@ -486,7 +486,11 @@ hidden = {
     ]
     for t in (0.5, 0.8)
 }
-assert all(rates_at[0.8] > 50 for rates_at in by_overlap.values())
+assert all((at[0.8] > 50) == (name != "refined") for name, at in by_overlap.items())
+regression = {
+    t: by_overlap["contrast"][t] - by_overlap["refined"][t] for t in hidden
+}
+assert regression[0.8] > 3 * regression[0.5] > 0
 assert (
     by_overlap["dpm"][0.8] - by_overlap["acf"][0.8]
     > 3 * (by_overlap["dpm"][0.5] - by_overlap["acf"][0.5])
@@ -503,8 +507,9 @@ icf_loss = {
 assert np.mean(hidden[0.8]) < 3 < icf_loss[0.8]
 windows = {name: run["windows_per_image"] for name, run in fast_runs.items()}
 say(f"""
-**It hides the fit of the boxes.** At an overlap of 0.8 every log-average miss rate exceeds 50%, and the ranking
-changes. DPM is within {by_overlap["dpm"][0.5] - by_overlap["acf"][0.5]:.0f} points of ACF at 0.5, but {by_overlap["dpm"][0.8] - by_overlap["acf"][0.8]:.0f} behind at 0.8, where even the rigid HOG
+**It hides the fit of the boxes.** At an overlap of 0.8 the log-average miss rate exceeds 50% for all but `refined`, the one
+detector that corrects its boxes. Its network gains {regression[0.5]:.0f} points at 0.5 and {regression[0.8]:.0f} at 0.8. The ranking
+changes too. DPM is within {by_overlap["dpm"][0.5] - by_overlap["acf"][0.5]:.0f} points of ACF at 0.5, but {by_overlap["dpm"][0.8] - by_overlap["acf"][0.8]:.0f} behind at 0.8, where even the rigid HOG
 template beats it. Both HOG models step 8 pixels to ACF's 4, which probably explains most of that.
 
 It can also hide some of the fast pyramid's cost. For ACF that is {spread(hidden[0.5], ".1f")} points at 0.5 and

@@ -15,7 +15,7 @@ import sparsebook
 from sparsebook import compute, storage
 from sparsebook.images import as_grey, read_image
 
-FOUNDATIONS = {"compute", "images", "progress", "storage"}
+FOUNDATIONS = {"compute", "images", "options", "progress", "storage"}
 BUILDS_ON = {"spd": set(), "doa": set(), "pyramid": set(), "detection": {"pyramid"}}
 PICTURE = np.random.default_rng(0).integers(256, size=(6, 9, 3), dtype=np.uint8)
 

@@ -8,26 +8,34 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ALL_THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _local = threading.local()
+_blas_lock = threading.Lock()
+_blas_users: list[Any] = []
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile with numba: cached on disk, without the GIL, dividing as NumPy does.
 
-    The cache sees only the kernel's own file, so kernels that call each other share a file.
+    The cache sees only the kernel's own file: after editing its callees elsewhere, delete it.
     """
-    decorate = numba.njit(**{"cache": True, "nogil": True, "error_model": "numpy", **options})
-    return decorate if function is None else decorate(function)
+    if function is None:
+        return partial(kernel, **options)
+    settings: Any = {"cache": True, "nogil": True, "error_model": "numpy", **options}
+    try:
+        return numba.njit(function, **settings)
+    except RuntimeError:  # neither the install nor the home folder can be written
+        return numba.njit(function, **settings | {"cache": False})
 
 
 def thread_count() -> int:
@@ -66,6 +74,30 @@ def _serve(jobs: SimpleQueue) -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
+    os.register_at_fork(
+        before=_blas_lock.acquire,
+        after_in_parent=_blas_lock.release,
+        after_in_child=_blas_lock.release,
+    )
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS from adding its threads to ours. The limit holds until the last caller leaves."""
+    with _blas_lock:
+        _blas_users.append(_blas_users[0] if _blas_users else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_users.pop()
+            if not _blas_users:
+                limit.restore_original_limits()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def slices(count: int, size: int) -> list[slice]:

@@ -1,6 +1,8 @@
 import csv
 import io
 from dataclasses import replace
+from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,9 +12,13 @@ from PIL import Image
 from sparsebook import detection, pyramid
 from sparsebook.cli import main
 from sparsebook.compute import limit_threads
+from sparsebook.datasets.boxes import CORNERS
 from sparsebook.datasets.photos import street_frames
 from sparsebook.detection import Boosting, Recipe
 from sparsebook.experiments.detection.classes import per_class
+from sparsebook.experiments.detection.elsewhere import street_people
+from sparsebook.images import read_image
+from sparsebook.storage import load_json
 
 SMALL = {"n_random": 150, "n_mined": 150, "n_kept": 300}
 QUICK = Recipe(Boosting((8, 16, 32)), **SMALL)
@@ -38,7 +44,8 @@ def shortened(recipe):
     learner = recipe.learner
     if isinstance(learner, Boosting):
         learner = replace(learner, n_trees=(8, 32, 64))
-    return replace(recipe, learner=learner, **SMALL)
+    refining = recipe.refining and replace(recipe.refining, n_examples=400, n_views=2, n_steps=120)
+    return replace(recipe, learner=learner, refining=refining, **SMALL)
 
 
 @pytest.mark.parametrize("method", detection.RECIPES)
@@ -135,6 +142,73 @@ def test_detect_reports_a_bad_file_and_keeps_the_rest(tmp_path, monkeypatch, cap
     assert len(list((tmp_path / "marked").iterdir())) == 3
     assert main(["detect", "--output", "turned.png", "=a,b.png"]) == 1
     assert Image.open("turned.png").size == (864, 1152)
+
+
+def test_detect_replaces_only_its_own_table_and_only_once_it_has_finished(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_folder(tmp_path / "mine", 1, 0)
+    labels, found = tmp_path / "mine/boxes.csv", tmp_path / "found.csv"
+    before = labels.read_text()
+    assert main(["detect", "mine", "--output", str(labels)]) == 1
+    assert labels.read_text() == before
+    found.write_text(earlier := "image,xmin,ymin,xmax,ymax,score\nold.png,0,0,9,9,1\n")
+    assert main(["detect", "mistyped.png", "--output", "found.csv"]) == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(detection.Detector, "detect", Mock(side_effect=KeyboardInterrupt))
+        assert main(["detect", "mine", "--output", "found.csv"]) != 0
+    assert found.read_text() == earlier
+    assert main(["detect", "mine", "--output", "found.csv"]) == 0
+    assert found.read_text().startswith("image,") and "old.png" not in found.read_text()
+
+
+def test_a_refiner_tightens_the_boxes_and_ignores_the_thread_count():
+    recipe = shortened(detection.RECIPES["refined"])
+    detector = detection.train(*scenes(16, 0), method=recipe, progress=False)
+    images, boxes = scenes(30, 1)
+    refined, plain = (
+        detection.evaluate([model.detect(image) for image in images], boxes).hit_overlaps.mean()
+        for model in (detector, replace(detector, refiner=None))
+    )
+    assert refined > plain + 0.02
+    windows = np.random.default_rng(0).random((40, 8, 8, 2))
+    fit = partial(detection.Refining(n_steps=5).fit, windows[:9], np.zeros((9, 3)), windows[9:])
+    with limit_threads(1):
+        serial = fit(rng=np.random.default_rng(1)).judge(windows)[0]
+    np.testing.assert_array_equal(fit(rng=np.random.default_rng(1)).judge(windows)[0], serial)
+
+
+def test_reproduce_voc_scores_the_listed_test_images(tmp_path, monkeypatch):
+    boxes = write_folder(folder := tmp_path / "voc", 20, 0)
+    (folder / "boxes.csv").unlink()
+    for part in ("Annotations", "ImageSets/Main"):
+        (folder / part).mkdir(parents=True)
+    for i, (box,) in enumerate(boxes):
+        corners = "".join(f"<{c}>{value}</{c}>" for c, value in zip(CORNERS, box, strict=True))
+        (folder / f"Annotations/{i:02}.xml").write_text(
+            f"<annotation><filename>{i:02}.png</filename>"
+            f"<object><name>cross</name><bndbox>{corners}</bndbox></object></annotation>"
+        )
+    (folder / "ImageSets/Main/test.txt").write_text("\n".join(f"{i:02}" for i in range(7)))
+    monkeypatch.setenv("SPARSEBOOK_DATA", str(tmp_path))
+    monkeypatch.setitem(detection.RECIPES, "dpm", shortened(detection.RECIPES["dpm"]))
+    assert main(["reproduce", "voc", "--output", str(tmp_path)]) == 0
+    cross = load_json(tmp_path / "voc.json", "result")["results"]["classes"]["cross"]
+    assert (cross["n_train"], cross["n_test"]) == (13, 7) and cross["exact"] > 0.7
+
+
+def test_street_people_count_only_tall_visible_pedestrians(tmp_path, monkeypatch):
+    video = tmp_path / "mot17/train/MOT17-01-FRCNN"
+    for part in ("img1", "gt"):
+        (video / part).mkdir(parents=True)
+    Image.fromarray(street_frames()[600]).resize((1152, 864)).save(video / "img1/000001.jpg")
+    boxes = detection.load().detect(read_image(video / "img1/000001.jpg")).boxes
+    tall = [(*box[:2] + 1, *box[2:] - box[:2]) for box in boxes if box[3] - box[1] >= 100]
+    kinds = [(1, 1.0), (1, 0.9), (1, 0.3), (7, 1.0)]  # two to find, a hidden one, one at rest
+    rows = [(1, i, *tall[i], 1, *kind) for i, kind in enumerate(kinds)]
+    np.savetxt(video / "gt/gt.txt", [*rows, (1, 9, 5, 5, 20, 50, 1, 1, 1)], delimiter=",")
+    monkeypatch.setenv("SPARSEBOOK_DATA", str(tmp_path))
+    results = street_people(tmp_path).results
+    assert results["n_people"] == 2 and results["refined"]["all"]["average_precision"] == 1
 
 
 def test_per_class_comparison_on_a_generated_set(tmp_path):

@@ -71,7 +71,7 @@ def test_room_responses_match_pyroomacoustics():
     [
         (lambda: doa.SensorArray(np.ones((2, 5))), "transpose"),
         (lambda: doa.SensorArray([[0, 0, 0], [0, 0, 1]]), "same x and y"),
-        (lambda: doa.uniform_linear(1), "from 2 up"),
+        (lambda: doa.uniform_linear(1), "at least 2"),
         (lambda: doa.uniform_linear(8, spacing=1e6).dictionary(), "limit"),
         (lambda: doa.simulate(LINE, [1, 2], correlation=1.1), "at most 1"),
         (lambda: doa.simulate(LINE, [1, 2], snr_db=[1, 2, 3]), "one value or 2"),

@@ -1,12 +1,16 @@
 """``sparsebook detect``: find pedestrians, or a trained model's objects, in pictures."""
 
+import codecs
 import csv
 import sys
 from argparse import Namespace
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+
+_COLUMNS = ("image", "xmin", "ymin", "xmax", "ymax", "score")
 
 
 def register(commands: Any) -> None:
@@ -34,21 +38,19 @@ def register(commands: Any) -> None:
 
 def run(arguments: Namespace) -> int:
     from sparsebook import detection
-    from sparsebook.datasets.boxes import CORNERS, image_files
+    from sparsebook.datasets.boxes import image_files
     from sparsebook.images import read_image
     from sparsebook.progress import progress_bar
 
-    if arguments.output and arguments.output.suffix.lower() != ".csv":
-        raise ValueError(f"--output {arguments.output} must end in .csv.")  # and spare a photo
     detector = detection.load(arguments.model) if arguments.model else detection.load()
     least = detector.threshold if arguments.min_score is None else arguments.min_score
     files = [f for p in arguments.images for f in (p.is_dir() and image_files(p)) or [p]]
     if arguments.annotate:
         arguments.annotate.mkdir(parents=True, exist_ok=True)
-    status = 0
-    with _open(arguments.output) as stream:
+    n_skipped = 0
+    with _table_file(arguments.output) as stream:
         table = csv.writer(stream, lineterminator="\n")
-        table.writerow(["image", *CORNERS, "score"])
+        table.writerow(_COLUMNS)
         for file in progress_bar(files, label="images", show=not stream.isatty()):
             try:
                 image = read_image(file)
@@ -65,15 +67,28 @@ def run(arguments: Namespace) -> int:
                 raise
             except (ValueError, OSError) as error:
                 print(f"sparsebook: skipped {file}: {error}", file=sys.stderr)
-                status = 1
-    return status
+                n_skipped += 1
+        if n_skipped == len(files):
+            raise ValueError("No picture could be read.")
+    return int(n_skipped > 0)
 
 
-def _open(path: Path | None) -> Any:
+@contextmanager
+def _table_file(path: Path | None) -> Iterator[IO[str]]:
+    """Where the rows go. A new file grows row by row; earlier detections stay until the end."""
+    from sparsebook.storage import atomic_write
+
     if path is None:
-        return nullcontext(sys.stdout)
+        yield sys.stdout
+        return
+    if path.suffix.lower() != ".csv":
+        raise ValueError(f"--output {path} must end in .csv.")
+    earlier = path.read_bytes() if path.exists() else b""
+    if earlier and not earlier.startswith(",".join(_COLUMNS).encode() + b"\n"):
+        raise ValueError(f"{path} exists, and is not from `detect`. Choose another --output.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("w", encoding="utf-8", errors="surrogateescape", newline="")
+    with atomic_write(path) if earlier else path.open("wb") as file:
+        yield codecs.getwriter("utf-8")(file, "surrogateescape")  # type: ignore[misc]
 
 
 def _as_text(file: Path) -> str:

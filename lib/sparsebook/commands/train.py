@@ -20,7 +20,7 @@ def register(commands: Any) -> None:
         help="a new file; default: detector.npz",
     )
     parser.add_argument(
-        "--method", default="acf", help="acf (default), contrast, icf, dpm, hog, haar"
+        "--method", default="acf", help="acf (default), refined, contrast, icf, dpm, hog, haar"
     )
     parser.add_argument("--label", help="the class to learn, if the boxes have several")
     parser.add_argument(

@@ -8,6 +8,7 @@ from sparsebook.detection.evaluation import Evaluation, evaluate
 from sparsebook.detection.linear import LinearSVM, Template
 from sparsebook.detection.parts import LatentSVM, PartModel
 from sparsebook.detection.recipes import RECIPES, Recipe
+from sparsebook.detection.refiner import Refiner, Refining
 from sparsebook.detection.training import train
 from sparsebook.detection.window import Window
 
@@ -23,6 +24,8 @@ __all__ = [
     "LinearSVM",
     "PartModel",
     "Recipe",
+    "Refiner",
+    "Refining",
     "Template",
     "Window",
     "evaluate",

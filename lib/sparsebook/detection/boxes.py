@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.compute import kernel
+from sparsebook.options import one_of
 
 _DENOMINATORS = ("union", "smaller", "first")
 
@@ -90,9 +91,7 @@ def check_scores(scores: ArrayLike, n_boxes: int) -> np.ndarray:
 
 
 def _mode(relative_to: str) -> int:
-    if relative_to not in _DENOMINATORS:
-        raise ValueError(f"relative_to is {relative_to!r}; expected one of {_DENOMINATORS}.")
-    return _DENOMINATORS.index(relative_to)
+    return _DENOMINATORS.index(one_of(relative_to, "relative_to", _DENOMINATORS))
 
 
 @kernel(_nrt=False)

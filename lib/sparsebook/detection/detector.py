@@ -12,6 +12,7 @@ from sparsebook.detection.boxes import Detections, suppress
 from sparsebook.detection.cascade import Cascade
 from sparsebook.detection.linear import Template
 from sparsebook.detection.parts import PartModel
+from sparsebook.detection.refiner import Refiner
 from sparsebook.detection.window import Window
 from sparsebook.images import as_rgb
 from sparsebook.pyramid import Pyramid
@@ -20,7 +21,11 @@ from sparsebook.storage import PathLike, data_path, load_arrays, save_arrays
 Scorer = Cascade | Template | PartModel
 _SCORERS = {scorer.__name__: scorer for scorer in get_args(Scorer)}
 
-SHIPPED = ("contrast", "acf", "icf", "dpm", "hog", "haar")
+# A refiner sees the best of each tight cluster of windows, unless it scores far too low.
+_CLUSTER_OVERLAP = 0.6
+_LARGEST_DOUBT = 7.0
+
+SHIPPED = ("refined", "contrast", "acf", "icf", "dpm", "hog", "haar")
 
 
 @dataclass(frozen=True)
@@ -28,11 +33,13 @@ class Detector:
     """Finds one kind of object. Get one from `load` or `train`.
 
     `overlap` is the share of the smaller box beyond which the weaker of two detections goes.
+    A `refiner` adds its log odds to the score of each promising window, and moves its box.
     """
 
     window: Window
     scorer: Scorer
     overlap: float = 0.65
+    refiner: Refiner | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.scorer, Cascade):  # its kernel trusts these indices
@@ -68,13 +75,31 @@ class Detector:
         return found[suppress(found.boxes, found.scores, overlap=self.overlap)]
 
     def scan(self, pyramid: Pyramid) -> Detections:
-        """Every window of ``window.pyramid(image)`` that the scorer accepts, unsuppressed."""
+        """Every window of ``window.pyramid(image)`` that is accepted, before `suppress`."""
         if pyramid.levels and pyramid.levels[0].shape[2] != self.window.shape[2]:
             raise ValueError("The pyramid has other channels. Use detector.window.pyramid(image).")
         per_level = parallel_map(
             lambda index: self.scorer.scan(pyramid, index, self.window), range(len(pyramid.levels))
         )
-        return self.locate(per_level, pyramid)
+        found = self.locate(per_level, pyramid)
+        if self.refiner is None or not len(found):
+            return found
+        chosen = np.flatnonzero(found.scores > self.threshold - _LARGEST_DOUBT)
+        best = found[chosen]
+        chosen = chosen[
+            suppress(best.boxes, best.scores, overlap=_CLUSTER_OVERLAP, relative_to="union")
+        ]
+        levels = np.repeat(range(len(per_level)), [len(hits) for hits in per_level])[chosen]
+        corners, (rows, columns) = np.vstack(per_level)[chosen, :2].astype(int), self.window.cells
+        odds, misses = self.refiner.judge(
+            [
+                pyramid.levels[level][row : row + rows, column : column + columns]
+                for level, (row, column) in zip(levels, corners, strict=True)
+            ]
+        )
+        return Detections(
+            self.window.moved(found.boxes[chosen], misses), found.scores[chosen] + odds
+        )
 
     def locate(self, per_level: list[np.ndarray], pyramid: Pyramid) -> Detections:
         """Rows of (row, column, score) on each level, as boxes in the image."""
@@ -89,6 +114,8 @@ class Detector:
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The arrays and the settings that make up the detector."""
         arrays = {field.name: getattr(self.scorer, field.name) for field in fields(self.scorer)}
+        if self.refiner:
+            arrays |= {f"refiner.{name}": x for name, x in self.refiner.to_arrays().items()}
         scorer = type(self.scorer).__name__
         return arrays, {"window": asdict(self.window), "scorer": scorer, "overlap": self.overlap}
 
@@ -98,7 +125,9 @@ class Detector:
         sizes = {name: tuple(settings["window"][name]) for name in ("size", "cells")}
         window = Window(**settings["window"] | sizes)
         values = {name: array if array.ndim else array.item() for name, array in arrays.items()}
-        return cls(window, _SCORERS[settings["scorer"]](**values), settings["overlap"])
+        extra = {n.removeprefix("refiner."): values.pop(n) for n in arrays if "." in n}
+        refiner = Refiner.from_arrays(extra) if extra else None
+        return cls(window, _SCORERS[settings["scorer"]](**values), settings["overlap"], refiner)
 
 
 def load(name: PathLike = SHIPPED[0]) -> Detector:

@@ -13,6 +13,7 @@ from sparsebook.compute import parallel_map
 from sparsebook.detection.boxes import overlaps
 from sparsebook.detection.detector import Detector
 from sparsebook.detection.recipes import Recipe
+from sparsebook.detection.refiner import MISS
 from sparsebook.detection.window import Window
 from sparsebook.images import as_rgb, full_scale, read_image
 from sparsebook.progress import progress_bar
@@ -20,6 +21,7 @@ from sparsebook.progress import progress_bar
 _MINED_PER_IMAGE = 25
 _SEEN_PER_MINED = 200
 _ENOUGH_OBJECTS = 800
+_BUILD = 0.06  # the deviation of a stretch across, which makes an object slimmer or stouter
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,7 @@ class Examples:
 
     def object_places(self, rng: np.random.Generator) -> np.ndarray:
         """Every object in every view, several times if they are few. Repeats are slightly moved."""
-        views = range(len(self.images) * self.recipe.n_views)
-        places = np.vstack([_places(v, self.objects[v % len(self.images)]) for v in views])
+        places = self._labelled_places()
         places = np.tile(places, (np.clip(_ENOUGH_OBJECTS // len(places), 1, 12), 1))
         repeats = places[sum(map(len, self.objects)) :, 1:]
         sizes = np.tile(repeats[:, 2:] - repeats[:, :2], 2)
@@ -52,6 +53,16 @@ class Examples:
         stretches = rng.normal(0, 0.02, (len(repeats), 1)) + rng.normal(0, (0.025, 0), shifts.shape)
         repeats += sizes * np.hstack([shifts - stretches, shifts + stretches])
         return places
+
+    def missed_places(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Windows that miss objects as a cascade's do, and the `Window.moved` that mends each."""
+        places = self._labelled_places()
+        places = places[np.resize(rng.permutation(len(places)), count)]
+        misses = rng.normal(size=(count, 3)).clip(-2, 2) * MISS
+        growths = -np.column_stack([misses[:, 2] + rng.normal(0, _BUILD, count), misses[:, 2]])
+        moves = np.hstack([-misses[:, :2] * np.exp(growths), growths])
+        places[:, 1:] = self.window.moved(places[:, 1:], moves)
+        return places, misses
 
     def random_places(self, rng: np.random.Generator) -> np.ndarray:
         """Background windows at scale 1."""
@@ -82,10 +93,10 @@ class Examples:
         mistakes = np.vstack(self._map(mine, self._background_views, "mining"))
         return mistakes[np.argsort(-mistakes[:, 5], kind="stable")[: self.recipe.n_mined], :5]
 
-    def cut(self, places: np.ndarray, *, mirror: bool = False) -> np.ndarray:
+    def cut(self, places: np.ndarray, *, mirror: bool = False, dtype: Any = None) -> np.ndarray:
         """The features at `places`; with `mirror`, followed by those of their mirror images."""
         blank = self.window.describe(self.window.crop(np.zeros((1, 1, 3)), (0, 0, 1, 1)))
-        windows = np.empty((1 + mirror, len(places), *blank.shape), blank.dtype)
+        windows = np.empty((1 + mirror, len(places), *blank.shape), dtype or blank.dtype)
 
         def fill(view: int) -> None:
             image = self._view(view)
@@ -97,6 +108,10 @@ class Examples:
 
         self._map(fill, np.unique(places[:, 0]).astype(int).tolist(), "cutting")
         return windows.reshape(-1, *blank.shape)
+
+    def _labelled_places(self) -> np.ndarray:
+        views = range(len(self.images) * self.recipe.n_views)
+        return np.vstack([_places(v, self.objects[v % len(self.images)]) for v in views])
 
     def _zoom(self, place: np.ndarray) -> float:
         """The scale of the nearest exact level, relative to the level that would see `place`."""
@@ -129,7 +144,7 @@ class Examples:
                 name = source if isinstance(source, str | OsPath) else f"images[{view}]"
                 raise ValueError(f"{name} is {size[0]}×{size[1]}, and has a box outside it.")
             return image
-        return _recoloured(image, np.random.default_rng([self.seed, view, 1]))
+        return _retaken(image, np.random.default_rng([self.seed, view, 1]))
 
     def _map(self, function: Callable[[int], Any], views: list[int], label: str) -> list[Any]:
         with progress_bar(label=label, total=len(views), show=self.progress) as bar:
@@ -140,8 +155,8 @@ def _places(view: int, boxes: np.ndarray) -> np.ndarray:
     return np.column_stack([np.full(len(boxes), view), boxes])
 
 
-def _recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The picture as another camera might take it: saturation, white balance, gain and gamma."""
+def _retaken(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The picture as another camera might take it: in other colours, perhaps blurred or hazy."""
     if image.dtype != np.uint8:
         image = (image * np.float32(255 / full_scale(image))).clip(0, 255).round().astype(np.uint8)
     saturation = max(rng.uniform(-0.2, 1.4), 0)
@@ -149,4 +164,12 @@ def _recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gains = rng.uniform(0.6, 1.1) * np.exp(rng.normal(0, 0.06 * saturation, (3, 1)))
     curves = 255 * (gains * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25))).clip(0, 1)
     picture = Image.fromarray(image).convert("RGB", tuple(mixing.ravel()))
-    return np.asarray(picture.point(curves.round().astype(int).ravel().tolist()))
+    picture = picture.point(curves.round().astype(int).ravel().tolist())
+    if rng.random() < 0.35:
+        small = np.ceil(np.divide(picture.size, rng.uniform(1.5, 4))).astype(int).tolist()
+        picture = picture.resize(small, Image.Resampling.BOX)
+        picture = picture.resize(image.shape[1::-1], Image.Resampling.BILINEAR)
+    if rng.random() < 0.3:
+        haze = Image.new("RGB", picture.size, (int(rng.uniform(60, 230)),) * 3)
+        picture = Image.blend(picture, haze, rng.uniform(0.1, 0.7))
+    return np.asarray(picture)

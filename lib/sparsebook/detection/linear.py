@@ -42,16 +42,22 @@ class LinearSVM:
         return Template(weights.reshape(positives.shape[1:]), bias)
 
 
-def correlate(maps: np.ndarray, filters: np.ndarray) -> np.ndarray:
+def correlate(
+    maps: np.ndarray, filters: np.ndarray, padding: tuple[int, int] = (0, 0)
+) -> np.ndarray:
     """Dot product of each filter (n, h, w, channels) with `maps` (rows, columns, channels).
 
-    Returns shape (n, rows - h + 1, columns - w + 1): the places where a filter fits wholly.
+    Returns shape (n, rows - h + 1, columns - w + 1): the places where a filter fits wholly, after
+    `padding` rows and columns of zeros are added at each side.
     """
-    (rows, columns, n_channels), (_, height, width, _) = maps.shape, filters.shape
+    (top, left), (_, height, width, n_channels) = padding, filters.shape
+    rows, columns = len(maps) + 2 * top, maps.shape[1] + 2 * left
     if height > rows or width > columns:
         return np.empty((len(filters), 0, 0), np.float32)
+    planes = np.zeros((n_channels, rows, columns), np.float32)
+    planes[:, top : rows - top, left : columns - left] = np.moveaxis(maps, 2, 0)
     # Each channel as one long vector. Sums that wrap around a row's end are cut off afterwards.
-    vectors = np.ascontiguousarray(np.moveaxis(maps, 2, 0), np.float32).reshape(n_channels, -1)
+    vectors = planes.reshape(n_channels, -1)
     sums = np.zeros((len(filters), rows - height + 1, columns), np.float32)
     taps = np.ascontiguousarray(np.moveaxis(filters, 3, 1), np.float32)
     _correlate(vectors, columns, taps, (0,) * width, sums.reshape(len(filters), -1))

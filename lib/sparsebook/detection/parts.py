@@ -64,14 +64,14 @@ class PartModel:
         if scores.size == 0:
             return root, scores
         padding, cells = np.array(window.padding), np.array(window.cells)
-        level = np.pad(pyramid.levels[finer], [*zip(padding, padding, strict=True), (0, 0)])
         zoom = pyramid.cell_sizes[index] / pyramid.cell_sizes[finer]
         corners = [
             np.rint((np.arange(n) - pad + size / 2) * factor - size + 2 * pad).astype(int)
             for n, pad, size, factor in zip(scores.shape, padding, cells, zoom, strict=True)
         ]
+        responses = correlate(pyramid.levels[finer], self.parts, window.padding)
         for response, anchor, (down, across) in zip(
-            correlate(level, self.parts), self.anchors, self.springs, strict=True
+            responses, self.anchors, self.springs, strict=True
         ):
             best = distance_transform(response, corners[1] + anchor[1], *across)
             scores += distance_transform(best.T, corners[0] + anchor[0], *down).T
@@ -111,9 +111,20 @@ def _envelope(values: np.ndarray, places: np.ndarray, a: float, b: float) -> np.
     n = values.shape[1]
     result = np.empty((len(values), len(places)), np.float32)
     peaks, heights, starts = np.empty(n, np.int64), np.empty(n), np.empty(n)
+    hopeful = np.empty(n, np.int64)
     for y in range(len(values)):
-        top = -1
+        # A parabola below the mean of two that flank it never wins. Without branches, dropping
+        # those first costs far less than the sweep would spend on them.
+        count = 0
         for q in range(n):
+            near, far = min(1, q, n - 1 - q), min(3, q, n - 1 - q)
+            twice = 2 * np.float64(values[y, q])
+            hopeful[count] = q
+            count += (twice + 2 * a * near**2 >= values[y, q - near] + values[y, q + near]) & (
+                twice + 2 * a * far**2 >= values[y, q - far] + values[y, q + far]
+            )
+        top = -1
+        for q in hopeful[:count]:
             # Less what all share, parabola q is the line height + 2·a·q·p.
             height, start = values[y, q] - (a * q + b) * q, -np.inf
             while top >= 0:

@@ -1,11 +1,12 @@
 """How each detector is trained. Settings other than ACF's come from a split of the training set."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sparsebook.detection.boosting import Boosting
 from sparsebook.detection.features import cell_contrasts, haar_features, rectangles
 from sparsebook.detection.linear import LinearSVM
 from sparsebook.detection.parts import LatentSVM
+from sparsebook.detection.refiner import Refining
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,15 @@ class Recipe:
         Negatives: drawn at random for round one, the most that a later round mines, and the
         most that it trains on, topped up with older ones.
     n_views
-        Versions of each image: itself, then ones with other colours and slightly other boxes.
+        Versions of each image: itself, then ones as from other cameras, with slightly other boxes.
     approximate
         Whether examples are described as the fast pyramid would see them, or exactly.
     near_miss
         A window that touches an object is a negative if its IoU is below this.
     overlap
         As in `Detector`.
+    refining
+        If given, a `Refiner` is trained after the last round.
     """
 
     learner: Boosting | LinearSVM | LatentSVM = field(default_factory=Boosting)
@@ -39,17 +42,20 @@ class Recipe:
     approximate: bool = False
     near_miss: float = 0.0
     overlap: float = 0.65
+    refining: Refining | None = None
 
 
+_CONTRAST = Recipe(
+    Boosting((64, 256, 512, 1024), 3, cell_contrasts, 1 / 32, rate=0.4, final_lift=0.01),
+    n_mined=10000,
+    n_kept=20000,
+    n_views=3,
+    approximate=True,
+    near_miss=0.3,
+)
 RECIPES = {
-    "contrast": Recipe(
-        Boosting((64, 256, 512, 1024), 3, cell_contrasts, 1 / 32, rate=0.4, final_lift=0.01),
-        n_mined=10000,
-        n_kept=20000,
-        n_views=3,
-        approximate=True,
-        near_miss=0.3,
-    ),
+    "refined": replace(_CONTRAST, refining=Refining()),
+    "contrast": _CONTRAST,
     "acf": Recipe(),
     "icf": Recipe(Boosting(pool=rectangles, sampled=1 / 32), approximate=True, near_miss=0.3),
     "dpm": Recipe(

@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike as OsPath
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,9 @@ from sparsebook.detection.boxes import check_boxes, with_aspect
 from sparsebook.detection.detector import Detector
 from sparsebook.detection.examples import Examples
 from sparsebook.detection.recipes import RECIPES, Recipe
+from sparsebook.detection.refiner import Refiner, Refining
 from sparsebook.detection.window import Window
+from sparsebook.options import one_of
 from sparsebook.storage import PathLike, load_arrays, save_arrays
 
 
@@ -56,17 +58,34 @@ def train(
         A file that is written after each round. The same call resumes from it, with the same
         result as if it had never stopped.
     """
-    if isinstance(method, str) and method not in RECIPES:
-        raise ValueError(f"method is {method!r}; expected one of {', '.join(RECIPES)}.")
-    recipe = RECIPES[method] if isinstance(method, str) else method
+    recipe = method if isinstance(method, Recipe) else RECIPES[one_of(method, "method", RECIPES)]
     objects, regions = _check_labels(images, boxes, ignore)
     n_empty = sum(len(group) == 0 for group in objects)
     exhaustive = 3 * n_empty < len(images) if exhaustive is None else exhaustive
     if not (exhaustive or n_empty):
         raise ValueError("If the boxes are not exhaustive, some images must be without the object.")
     window = window or Window.around(np.vstack(objects), recipe.features, recipe.finer_octaves)
+    if recipe.refining and window.finer_octaves:
+        raise ValueError("A refiner reads one level, so it cannot follow a model with parts.")
     objects = [with_aspect(group, window.aspect) for group in objects]
     examples = Examples(images, objects, regions, exhaustive, window, recipe, seed, progress)
+    detector, negatives = _train_in_rounds(examples, mirror, checkpoint)
+    if recipe.refining is None:
+        return detector
+    refiner = _train_refiner(recipe.refining, examples, mirror, detector, negatives)
+    return replace(detector, refiner=refiner)
+
+
+def _train_in_rounds(
+    examples: Examples, mirror: bool, checkpoint: PathLike | None
+) -> tuple[Detector, np.ndarray]:
+    """The last round's detector, and the places of its negatives."""
+    window, recipe, seed, progress = (
+        examples.window,
+        examples.recipe,
+        examples.seed,
+        examples.progress,
+    )
     job = "" if checkpoint is None else _fingerprint(examples, mirror)
     done, detector, places = _resume(checkpoint, job)
     if done < recipe.learner.n_rounds:
@@ -96,7 +115,25 @@ def train(
             state = {"job": job, "rounds": index + 1, "detector": settings}
             save_arrays(checkpoint, "checkpoint", arrays | {"negatives": places}, state)
     assert detector is not None
-    return detector
+    return detector, places
+
+
+def _train_refiner(
+    refining: Refining, examples: Examples, mirror: bool, detector: Detector, known: np.ndarray
+) -> Refiner:
+    """Learn from the `known` negatives, and from what `detector` lets through in more views."""
+    rng = np.random.default_rng([examples.seed, examples.recipe.learner.n_rounds + 1])
+    recipe = replace(examples.recipe, n_views=refining.n_views, n_mined=refining.n_examples)
+    examples = replace(examples, recipe=recipe)
+    places, misses = examples.missed_places(refining.n_examples, rng)
+    background = [known, examples.mistaken_places(detector), examples.random_places(rng)]
+    positives, negatives = (
+        examples.cut(group, mirror=mirror, dtype=np.float16)
+        for group in (places, np.vstack(background))
+    )
+    if mirror:
+        misses = np.vstack([misses, misses * (-1, 1, 1)])
+    return refining.fit(positives, misses, negatives, rng=rng, progress=examples.progress)
 
 
 def _check_labels(
@@ -118,6 +155,7 @@ def _check_labels(
 def _fingerprint(examples: Examples, mirror: bool) -> str:
     """Changes whenever the images, the labels or the settings do."""
     settings = asdict(examples.recipe)
+    del settings["refining"]  # it comes after the rounds, and is not in a checkpoint
     settings["learner"] = {k: getattr(v, "__name__", v) for k, v in settings["learner"].items()}
     job = (settings, examples.window, examples.exhaustive, examples.seed, mirror)
     digest = hashlib.sha256(repr(job).encode())

@@ -77,6 +77,16 @@ class Window:
         start = corners + ((self.cells - size) / 2 - self.padding)
         return np.hstack([(start * cell_sizes)[:, ::-1], ((start + size) * cell_sizes)[:, ::-1]])
 
+    def moved(self, boxes: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        """`boxes` after `moves`: across and down in their own cells, then the log of a growth.
+
+        A growth is one column, or one for the width and one for the height.
+        """
+        centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+        centres += moves[:, :2] * sizes * self.cell / self.size[::-1]
+        halves = sizes * np.exp(moves[:, 2:]) / 2
+        return np.hstack([centres - halves, centres + halves])
+
     def crop(
         self, image: np.ndarray, box: Sequence[float] | np.ndarray, zoom: float = 1
     ) -> np.ndarray:

@@ -1,9 +1,9 @@
 """Validation at the entrance of the direction finders."""
 
-import operator
-
 import numpy as np
 from numpy.typing import ArrayLike
+
+from sparsebook.options import whole
 
 
 def numbers(values: ArrayLike, name: str, dtype: type = float, *, offset: int = 0) -> np.ndarray:
@@ -29,20 +29,6 @@ def numbers(values: ArrayLike, name: str, dtype: type = float, *, offset: int = 
             "division by zero. Remove or replace it."
         )
     return array
-
-
-def positive(value: float, name: str) -> float:
-    """`value` as a finite float above zero."""
-    if not isinstance(value, int | float | np.integer | np.floating) or not 0 < value < np.inf:
-        raise ValueError(f"{name} must be a positive number, not {value!r}.")
-    return float(value)
-
-
-def whole(value: int, name: str, least: int = 1) -> int:
-    """`value` as an integer of at least `least`."""
-    if not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}.")
-    return operator.index(value)
 
 
 def source_count(n_sources: int | None, n_sensors: int) -> int | None:

@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._checks import numbers, positive, whole
+from sparsebook.doa._checks import numbers
+from sparsebook.options import positive, whole
 
 MAX_SENSORS = 512
 MAX_DICTIONARY_ENTRIES = 20_000_000

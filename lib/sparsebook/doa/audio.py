@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from sparsebook.compute import slices
 from sparsebook.doa._bands import band_covariances
-from sparsebook.doa._checks import numbers, positive, source_count
+from sparsebook.doa._checks import numbers, source_count
 from sparsebook.doa._wideband import SoundField
 from sparsebook.doa.arrays import SensorArray, angle_between
 from sparsebook.doa.estimates import Estimate, from_lines, relative
+from sparsebook.options import positive
 
 MAX_CHANNELS = 64
 MAX_APERTURE_METRES = 3.0

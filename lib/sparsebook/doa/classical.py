@@ -7,12 +7,13 @@ Each takes snapshots `Y`, (sensors, snapshots), and returns its `n_sources` high
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._checks import source_count, whole
+from sparsebook.doa._checks import source_count
 from sparsebook.doa._directions import Directions
 from sparsebook.doa._snapshots import Snapshots, eigenvalue_count
 from sparsebook.doa.arrays import SensorArray
 from sparsebook.doa.counting import sources_and_noise
 from sparsebook.doa.estimates import Estimate, from_lines, from_spectrum
+from sparsebook.options import whole
 
 _LOADING = 0.01  # of the mean power, added to a covariance that has too few snapshots to invert
 

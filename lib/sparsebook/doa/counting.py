@@ -10,6 +10,7 @@ from sparsebook.doa._search import search
 from sparsebook.doa._snapshots import Snapshots
 from sparsebook.doa.arrays import SensorArray
 from sparsebook.doa.likelihood import locate
+from sparsebook.options import one_of
 
 
 def count_sources(Y: ArrayLike, array: SensorArray, *, rule: str = "likelihood") -> int:
@@ -26,10 +27,8 @@ def count_sources(Y: ArrayLike, array: SensorArray, *, rule: str = "likelihood")
     >>> count_sources(Y, array), count_sources(Y, array, rule="mdl")
     (2, 1)
     """
-    if rule == "likelihood":
+    if one_of(rule, "rule", ("likelihood", "mdl", "aic")) == "likelihood":
         return len(locate(Y, array).angles)
-    if rule not in ("mdl", "aic"):
-        raise ValueError(f"rule must be 'likelihood', 'mdl' or 'aic', not {rule!r}.")
     data = Snapshots(Y, array)
     if data.n_snapshots < data.n_sensors:
         raise ValueError(f"'{rule}' needs as many snapshots as sensors. Use rule='likelihood'.")

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._checks import numbers, positive, whole
+from sparsebook.doa._checks import numbers
 from sparsebook.doa._newton import solve
 from sparsebook.doa.arrays import MAX_SENSORS
+from sparsebook.options import positive, whole
 
 TOLERANCE = 1e-7
 MAX_ITERATIONS = 200

@@ -13,6 +13,7 @@ from sparsebook.doa._search import most_sources, prefers, search
 from sparsebook.doa._snapshots import Snapshots
 from sparsebook.doa.arrays import SensorArray
 from sparsebook.doa.estimates import Estimate, from_lines
+from sparsebook.options import one_of
 
 _TOLERANCE = 1e-5  # nats: a few thousandths of a standard deviation
 
@@ -60,8 +61,7 @@ def maximum_likelihood(
     unknown waveforms. Given `start` angles, climb to the nearest maximum. Otherwise search as
     `locate` does.
     """
-    if model not in ("stochastic", "deterministic"):
-        raise ValueError(f"model must be 'stochastic' or 'deterministic', not {model!r}.")
+    one_of(model, "model", ("stochastic", "deterministic"))
     data, n_sources = Snapshots(Y, array), source_count(n_sources, array.n_sensors)
     space = Directions(array, horizontal=True)
     likelihood = Likelihood(data, space, stochastic=model == "stochastic")

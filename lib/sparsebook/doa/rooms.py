@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._checks import numbers, positive
+from sparsebook.doa._checks import numbers
+from sparsebook.options import non_negative, positive
 
 SPEED_OF_SOUND = 343.0  # metres a second, in air at 20 °C
 
@@ -32,7 +33,7 @@ def room_response(
         raise ValueError("source and size must be (x, y, z), and microphones (channels, 3).")
     if not all(np.all((points > 0) & (points < size)) for points in (source, microphones)):
         raise ValueError("The source and the microphones must be inside the room.")
-    decay_time = 0.0 if reverberation == 0 else positive(reverberation, "reverberation")
+    decay_time = non_negative(reverberation, "reverberation")
     reach = np.linalg.norm(size) + SPEED_OF_SOUND * decay_time * 2 / 3
     if 8 * reach**3 / size.prod() > _MAX_IMAGES:
         raise ValueError(f"reverberation={reverberation} s is too long to simulate in this room.")

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._checks import numbers, source_count, whole
+from sparsebook.doa._checks import numbers, source_count
 from sparsebook.doa.arrays import SensorArray, unit_vectors
+from sparsebook.options import whole
 
 RandomState = int | np.random.SeedSequence | np.random.Generator | None
 

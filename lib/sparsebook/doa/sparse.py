@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtri
 
-from sparsebook.doa._checks import positive, whole
 from sparsebook.doa._snapshots import Snapshots
 from sparsebook.doa.arrays import Dictionary, SensorArray
 from sparsebook.doa.counting import sources_and_noise
 from sparsebook.doa.estimates import Estimate, peak_indices, relative
 from sparsebook.doa.lasso import Problem, Solution, announced
+from sparsebook.options import positive, whole
 
 _CONFIDENCE = 0.99
 _EDGE_MARGIN = 1.1  # over the largest eigenvalue that noise is expected to give

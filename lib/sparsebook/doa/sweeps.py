@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._checks import numbers, whole
+from sparsebook.doa._checks import numbers
 from sparsebook.doa.arrays import SensorArray, angle_between
 from sparsebook.doa.estimates import Estimate
 from sparsebook.doa.simulation import RandomState, cramer_rao_bound, simulate
+from sparsebook.options import whole
 from sparsebook.progress import progress_bar
 
 Method = Callable[[np.ndarray, SensorArray, int | None], Estimate]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sparsebook.compute import parallel_map, thread_count
 from sparsebook.images import as_grey, as_rgb, full_scale
-from sparsebook.pyramid import kernels
+from sparsebook.pyramid import acf
 from sparsebook.pyramid.hog import fhog, normalise, votes
 from sparsebook.pyramid.planes import resize, resize_planes, to_planes
 
@@ -33,7 +33,7 @@ def channels(image: ArrayLike) -> np.ndarray:
     (12, 16, 10)
     """
     rgb = as_rgb(image)
-    shape = (rgb.shape[0] // kernels.CELL, rgb.shape[1] // kernels.CELL)
+    shape = (rgb.shape[0] // acf.CELL, rgb.shape[1] // acf.CELL)
     if min(shape) == 0:
         return np.empty((*shape, len(CHANNEL_NAMES)), np.float32)
     return ACF.compute(rgb, shape)[0].transpose(0, 2, 1)
@@ -120,7 +120,7 @@ class _StreamedChannels(ChannelType):
 
     def prepare(self, rgb: np.ndarray, shape: Shape) -> np.ndarray:
         planes = self._planes(shape)
-        kernels.luv(_pixel_rows(rgb), full_scale(rgb), planes)
+        acf.luv(_pixel_rows(rgb), full_scale(rgb), planes)
         return planes
 
     def compute(
@@ -147,7 +147,7 @@ class _StreamedChannels(ChannelType):
         half = self._planes(smaller) if smaller else _NO_PLANES
         n_bands = max(1, min(thread_count(), rows * columns // _CELLS_PER_THREAD, rows))
         parallel_map(
-            lambda band: kernels.acf_channels(
+            lambda band: acf.acf_channels(
                 pixels, planes, cells, half, rows * band // n_bands, rows * (band + 1) // n_bands
             ),
             range(n_bands),
@@ -162,7 +162,7 @@ def _pixel_rows(rgb: np.ndarray) -> np.ndarray:
 
 
 ACF = _StreamedChannels(
-    channels, cell=kernels.CELL, exponents=(0.0,) * 3 + (0.116,) * 7, blur=True, n_colours=3
+    channels, cell=acf.CELL, exponents=(0.0,) * 3 + (0.116,) * 7, blur=True, n_colours=3
 )
 CHANNEL_TYPES: dict[str, ChannelType] = {
     "acf": ACF,

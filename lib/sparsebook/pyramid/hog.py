@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from sparsebook.compute import kernel
 from sparsebook.images import as_rgb, full_scale
+from sparsebook.options import whole
 
 _COSINES = np.cos(np.arange(9) * np.pi / 9).astype(f32)
 _SINES = np.sin(np.arange(9) * np.pi / 9).astype(f32)
@@ -22,9 +23,7 @@ def fhog(image: ArrayLike, *, cell: int = 8) -> np.ndarray:
     >>> fhog(np.zeros((48, 64))).shape
     (6, 8, 31)
     """
-    if cell < 1:
-        raise ValueError(f"cell is {cell}; expected at least 1 pixel.")
-    return normalise(votes(as_rgb(image), cell=cell))
+    return normalise(votes(as_rgb(image), cell=whole(cell, "cell")))
 
 
 def votes(rgb: np.ndarray, *, cell: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.pyramid import kernels
+from sparsebook.pyramid.resampling import resample
 
 
 def resize(maps: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
@@ -43,7 +43,7 @@ def resize_planes(planes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """`resize` for planes."""
     n_channels = planes.shape[1]
     target = np.empty((shape[0], n_channels, shape[1]), np.float32)
-    kernels.resample(planes, target, np.ones(n_channels, np.float32), False, 0, 0, 0)
+    resample(planes, target, np.ones(n_channels, np.float32), False, 0, 0, 0)
     return target
 
 

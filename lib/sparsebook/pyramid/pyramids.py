@@ -4,16 +4,16 @@ from bisect import bisect
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.compute import parallel_map
 from sparsebook.images import MAX_PIXELS, as_rgb
-from sparsebook.pyramid import kernels
+from sparsebook.options import whole
 from sparsebook.pyramid.channel_types import ChannelType, Features, channel_type
 from sparsebook.pyramid.planes import allocate
+from sparsebook.pyramid.resampling import resample
 from sparsebook.pyramid.scales import Plan, plan_levels
 
 MAX_LEVEL_PIXELS = 4 * MAX_PIXELS  # a part model enlarges every image by an octave
@@ -107,7 +107,7 @@ def feature_pyramid(
         if indices is late:
             deque(remaining, maxlen=0)
         for i in indices:
-            kernels.resample(computed[plan.sources[i]], levels[i], gains[i], *options)
+            resample(computed[plan.sources[i]], levels[i], gains[i], *options)
             if kind.finish:
                 maps[i] = kind.finish(maps[i])
 
@@ -166,10 +166,8 @@ def _check_options(
     min_size: tuple[float, float],
     padding: tuple[int, int],
 ) -> None:
-    if not isinstance(per_octave, Integral) or per_octave < 1:
-        raise ValueError(f"per_octave is {per_octave}; expected a whole number, at least 1.")
-    if not isinstance(upsample, Integral) or upsample < 0:
-        raise ValueError(f"upsample is {upsample}; expected a whole number of octaves, at least 0.")
+    whole(per_octave, "per_octave")
+    whole(upsample, "upsample", 0)
     if len(min_size) != 2 or not min(min_size) >= 1:
         raise ValueError(f"min_size is {min_size}; expected (height, width), both at least 1.")
     if len(padding) != 2 or min(padding) < 0:

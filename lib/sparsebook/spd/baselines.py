@@ -13,13 +13,12 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from sparsebook.compute import parallel_map, slices
+from sparsebook.options import non_negative, whole
 from sparsebook.spd.divergences import geodesic_distance, log_vectors, measure_pairs
 from sparsebook.spd.estimator_base import MatrixClassifier, encode_labels
 from sparsebook.spd.factor_kernels import GEODESIC
 from sparsebook.spd.validation import (
-    check_count,
     check_covariances,
-    check_non_negative,
     check_same_side,
     factorise,
     symmetrised,
@@ -69,7 +68,7 @@ class GeodesicNeighbours(_ExampleClassifier):
         self.n_neighbours = n_neighbours
 
     def _scores(self, S: np.ndarray) -> np.ndarray:
-        check_count("n_neighbours", self.n_neighbours)
+        whole(self.n_neighbours, "n_neighbours")
         k = min(self.n_neighbours, len(self.examples_))
         bounds = cdist(log_vectors(S), self.vectors_)
         likely = np.argpartition(bounds, k - 1, axis=1)[:, :k]
@@ -94,7 +93,7 @@ class LogEuclideanSparseClassifier(_ExampleClassifier):
         self.penalty = penalty
 
     def _scores(self, S: np.ndarray) -> np.ndarray:
-        check_non_negative("penalty", self.penalty)
+        non_negative(self.penalty, "penalty")
         atoms, targets = normalize(self.vectors_), normalize(log_vectors(S))
         codes = sparse_encode(targets, atoms, algorithm="lasso_lars", alpha=self.penalty)
         members = self.labels_ == np.arange(len(self.classes_))[:, None]

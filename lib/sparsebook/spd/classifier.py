@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sparsebook.options import one_of, whole
 from sparsebook.progress import progress_bar
 from sparsebook.spd.coding import encode
 from sparsebook.spd.dictionary_learning import DictionaryLearning
@@ -12,13 +13,11 @@ from sparsebook.spd.divergences import log_vectors
 from sparsebook.spd.estimator_base import (
     DictionaryEstimator,
     MatrixClassifier,
-    check_choice,
     encode_labels,
     without_unit,
 )
 from sparsebook.spd.joint import descend, discriminative_loss
 from sparsebook.spd.readout import Readout, fit_readout
-from sparsebook.spd.validation import check_count
 
 _DISCRIMINATIVE_PASSES = 30
 # Chosen on validation crops of Brodatz plates, with and without a change of contrast.
@@ -79,8 +78,8 @@ class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
 
     def fit(self, S: ArrayLike, y: Any) -> Self:
         """Learn from a stack of matrices (N, n, n) and one label each, of any type."""
-        check_choice("rule", self.rule, ("auto", "residual", "discriminative", "blend"))
-        check_count("n_atoms", self.n_atoms)
+        one_of(self.rule, "rule", ("auto", "residual", "discriminative", "blend"))
+        whole(self.n_atoms, "n_atoms")
         samples, scale = without_unit(S)
         classes, labels = encode_labels(y, len(samples))
         if len(classes) < 2:

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.compute import parallel_map, slices, thread_count
+from sparsebook.options import non_negative, whole
 from sparsebook.spd.interior_point import solve_batch, workspace
 from sparsebook.spd.lanes import WIDTH
 from sparsebook.spd.validation import (
     as_matrices,
     check_atoms,
-    check_count,
-    check_non_negative,
     check_same_side,
     factorise,
     symmetrised,
@@ -90,9 +89,9 @@ def sparse_code(
     """
     matrices, dictionary = as_matrices("S", S), check_atoms("atoms", atoms)
     check_same_side("S", matrices, "each atom", dictionary.shape[-1])
-    check_non_negative("penalty", penalty)
-    check_non_negative("tolerance", tolerance)
-    check_count("max_iterations", max_iterations, least=0)
+    non_negative(penalty, "penalty")
+    non_negative(tolerance, "tolerance")
+    whole(max_iterations, "max_iterations", least=0)
     code = encode(matrices, dictionary, penalty, tolerance=tolerance, max_iterations=max_iterations)
     if not code.converged.all():
         warnings.warn(
@@ -177,7 +176,8 @@ def _balancing_frame(total: np.ndarray) -> np.ndarray:
 
 def _chunks(count: int, n_atoms: int, n: int) -> list[slice]:
     entries = n * (n + 1) / 2
-    work = 5000 + n_atoms * (entries**2 / 2 + n_atoms * entries + n_atoms**2 / 6)
+    rank = min(n_atoms, 4 * entries)
+    work = 5000 + n_atoms * (entries**2 / 2 + rank * entries + rank**2 / 6)
     shortest, longest = (limit / work for limit in _CHUNK_WORK)
     size = min(max(count / (4 * thread_count()), shortest), longest)
     size = WIDTH * int(np.ceil(size / WIDTH))

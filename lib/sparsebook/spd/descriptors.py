@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike
 
 from sparsebook.compute import kernel, parallel_map
 from sparsebook.images import as_grey
-from sparsebook.spd.validation import MAX_SIDE, check_count
+from sparsebook.options import whole
+from sparsebook.spd.validation import MAX_SIDE
 
 RIDGE = 1e-10
 MAX_OUTPUT_BYTES = 2**32
@@ -80,8 +81,8 @@ def filtered_covariances(
     An integral image of a whole photograph would bury a window's sums under its own, so each
     tile gets one, centred on the tile's mean. That also bounds the memory.
     """
-    check_count("size", size, least=2)
-    check_count("step", step)
+    whole(size, "size", least=2)
+    whole(step, "step")
     n = len(floor)
     rows, columns = (max(0, (side - 2 * margin - size) // step + 1) for side in padded.shape[:2])
     if rows * columns * n * n * 8 > MAX_OUTPUT_BYTES:

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 
+from sparsebook.options import non_negative, one_of, whole
 from sparsebook.progress import progress_bar
 from sparsebook.spd.coding import SparseCode, encode, reconstruct
-from sparsebook.spd.estimator_base import DictionaryEstimator, check_choice, without_unit
+from sparsebook.spd.estimator_base import DictionaryEstimator, without_unit
 from sparsebook.spd.learning import initial_atoms, learn_by_atom, learn_jointly
 from sparsebook.spd.online import learn_from_sample
 from sparsebook.spd.size import choose_n_atoms
-from sparsebook.spd.validation import check_count, check_covariances, check_non_negative, unit_trace
+from sparsebook.spd.validation import check_covariances, unit_trace
 
 DEFAULT_ITERATIONS = {"gradient": 10, "parallel_sum": 10, "joint": 60}
 
@@ -135,12 +136,12 @@ class DictionaryLearning(TransformerMixin, DictionaryEstimator):
         return -float(self.code(S).divergence.mean())
 
     def _check_settings(self) -> None:
-        check_choice("update", self.update, tuple(DEFAULT_ITERATIONS))
-        check_non_negative("penalty", self.penalty)
+        one_of(self.update, "update", DEFAULT_ITERATIONS)
+        non_negative(self.penalty, "penalty")
         if self.n_atoms != "auto":
-            check_count("n_atoms", self.n_atoms)
+            whole(self.n_atoms, "n_atoms")
         if self.n_iter is not None:
-            check_count("n_iter", self.n_iter, least=0)
+            whole(self.n_iter, "n_iter", least=0)
 
     def _initial_atoms(self, samples: np.ndarray) -> np.ndarray:
         if not isinstance(self.init, str):
@@ -148,7 +149,7 @@ class DictionaryLearning(TransformerMixin, DictionaryEstimator):
             if atoms.shape != (shape := (self.n_atoms, *samples.shape[1:])):
                 raise ValueError(f"init has shape {atoms.shape}; expected {shape}.")
             return unit_trace(atoms)
-        check_choice("init", self.init, ("sample", "random"))
+        one_of(self.init, "init", ("sample", "random"))
         rng = np.random.default_rng(self.random_state)
         size = choose_n_atoms(samples, rng=rng).n_atoms if self.n_atoms == "auto" else self.n_atoms
         return initial_atoms(samples, int(size), self.init, rng)

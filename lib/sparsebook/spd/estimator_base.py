@@ -93,12 +93,6 @@ def without_unit(S: ArrayLike, scale: float | None = None) -> tuple[np.ndarray, 
     return factors @ factors.swapaxes(1, 2), scale
 
 
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    """Refuse `value` unless it is one of `choices`."""
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
 def encode_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct labels, sorted, and each sample's index among them."""
     labels = as_labels(y)

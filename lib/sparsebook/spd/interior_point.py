@@ -18,12 +18,14 @@ from sparsebook.spd.lane_algebra import (
     BLOCK,
     cholesky,
     combine,
+    factor_low_rank,
     inner,
     invert,
     invert_factor,
     log_det,
     multiply,
     solve,
+    solve_low_rank,
     step,
 )
 from sparsebook.spd.lanes import (
@@ -41,13 +43,15 @@ from sparsebook.spd.lanes import (
 
 # Rows of the workspace's matrices and vectors. D marks a step, and T the centring target of W.
 _I, _Z, _Y, _R, _U, _W, _DZ, _DW, _T, _WHITENER, _A, _B = range(12)
-_X, _S, _DX, _DS, _T_S, _COST, _ON_Y, _ON_W, _BEST = range(9)
+_X, _S, _DX, _DS, _T_S, _COST, _ON_Y, _ON_W, _PIVOT, _BEST = range(10)
 
 # x / s tends to zero for an unused atom and to infinity for a used one. Where S is an exact
 # mixture both vanish and the ratio stays moderate, so the line is drawn well above one.
 _VANISHING = 1e3
 # Mehrotra's bold steps can cycle, on a few problems in a million. Timid ones then take over.
 _BOLD_ITERATIONS = 40
+# With this many atoms to each entry of a packed matrix, the Hessian is never formed.
+_MANY = 4
 
 
 class Workspace(NamedTuple):
@@ -56,7 +60,7 @@ class Workspace(NamedTuple):
     atoms: np.ndarray  # one packed lower triangle a row, the diagonal halved
     curved: np.ndarray  # the atoms after half of the Hessian operator
     operator: np.ndarray  # a block of that operator's rows
-    hessian: np.ndarray
+    hessian: np.ndarray  # with many atoms, the operator
     matrices: np.ndarray
     vectors: np.ndarray
     packed: np.ndarray
@@ -65,12 +69,13 @@ class Workspace(NamedTuple):
 def workspace(n_atoms: int, n: int) -> Workspace:
     """Memory for problems with `n_atoms` atoms of size n × n."""
     K, side, m = (-(-size // BLOCK) * BLOCK for size in (n_atoms, n, n * (n + 1) // 2))
+    order = min(K, _MANY * m + 1)
     m += 1  # rows of a power-of-two length would compete for the same cache lines
     shapes = [
         (K, m),
         (K, m),
         (BLOCK, m + n),
-        (K, K + 1),
+        (order, order + 1),
         (_B + 1, side, side),
         (_BEST + 1, K),
         (m,),
@@ -127,7 +132,7 @@ def solve_batch(
                 break
             iterations += running
             _factor_hessian(B, G, rows, H, M, V, K, n)
-            _advance(B, H, M, V, packed, K, n, gap, running, iteration >= _BOLD_ITERATIONS)
+            _advance(B, G, H, M, V, packed, K, n, gap, running, iteration >= _BOLD_ITERATIONS)
 
         if gradients.shape[0]:
             _gradient(M, n)
@@ -283,7 +288,8 @@ def _factor_hessian(
     """Overwrite H with the factor of tr(Bᵢ Y Bⱼ Y) + tr(Bᵢ W Bⱼ U) + diag(s / x).
 
     On packed matrices the traces are B O Bᵀ for a symmetric operator O. Only O's lower triangle
-    is formed, a block of rows at a time, and the transpose supplies the rest.
+    is formed, a block of rows at a time, and the transpose supplies the rest. With many atoms,
+    the factor is that of `factor_low_rank`, in G and V[_PIVOT].
     """
     Y, W, U = M[_Y], M[_W], M[_U]
     m = n * (n + 1) >> 1
@@ -299,23 +305,32 @@ def _factor_hessian(
                         y_a * Y[b, d] + w_a * U[b, d] + u_a * W[b, d]
                     )
                 q += c + 1
+            if _MANY * m < K:
+                for q in range(p + 1):
+                    H[p, q] = H[q, p] = rows[row, q]
             rows[row, p] *= 0.5
             for beyond in range(1, BLOCK):
                 rows[row, p + beyond] = splat(0.0)
             p += 1
-            if row == BLOCK - 1 or p == m:
+            if _MANY * m >= K and (row == BLOCK - 1 or p == m):
                 multiply(G, B, rows, K, BLOCK, p, p - 1 - row)
+    for i in range(K):
+        V[_PIVOT, i] = V[_S, i] / V[_X, i]
+    if _MANY * m < K:
+        factor_low_rank(G, V[_PIVOT], B, H, K, m)
+        return
     multiply(H, B, G, K, K, m, 0)
     for i in range(K):
         for j in range(i + 1):
             H[i, j] += H[j, i]
-        H[i, i] += V[_S, i] / V[_X, i]
+        H[i, i] += V[_PIVOT, i]
     cholesky(H, K)
 
 
 @step
 def _advance(
     B: LaneArray,
+    G: LaneArray,
     H: LaneArray,
     M: Any,
     V: Any,
@@ -331,7 +346,7 @@ def _advance(
     combine(M[_T], M[_I], splat(-1.0), M[_I], n)  # zero
     for i in range(K):
         V[_T_S, i], V[_DX, i] = splat(0.0), V[_ON_Y, i] - 1.0
-    length = _direction(B, H, M, V, K, n)
+    length = _direction(B, G, H, M, V, packed, K, n)
     now, predicted = _complementarity(M, V, K, n, splat(0.0)), _complementarity(M, V, K, n, length)
     ratio = most(predicted / now, 0.6 * timid)
     # log det makes stationarity nonlinear: complementarity must not run far ahead of the gap.
@@ -344,7 +359,7 @@ def _advance(
     for i in range(K):
         V[_T_S, i] = (aim - V[_DX, i] * V[_DS, i]) / V[_X, i]
         V[_DX, i] = V[_ON_W, i] - 1.0 + V[_T_S, i]
-    length = _direction(B, H, M, V, K, n)
+    length = _direction(B, G, H, M, V, packed, K, n)
     length *= (
         0.9 + 0.09 * length - 0.3 * timid
     )  # stay off the boundary, the more so after a short step
@@ -358,9 +373,15 @@ def _advance(
 
 
 @step
-def _direction(B: LaneArray, H: LaneArray, M: Any, V: Any, K: int, n: int) -> Lanes:
+def _direction(
+    B: LaneArray, G: LaneArray, H: LaneArray, M: Any, V: Any, packed: LaneArray, K: int, n: int
+) -> Lanes:
     """Turn the right-hand side in V[_DX] into Newton steps. Return their feasible length."""
-    solve(H, V[_DX], K)
+    m = n * (n + 1) >> 1
+    if _MANY * m < K:
+        solve_low_rank(G, V[_PIVOT], B, V[_DX], packed, K, m)
+    else:
+        solve(H, V[_DX], K)
     _mix(M[_DZ], B, V[_DX], K, n)
     _symmetric_product(M[_DW], M[_W], M, n)
     for a in range(n):

@@ -99,6 +99,52 @@ def solve(L: LaneArray, b: LaneArray, n: int) -> None:
 
 
 @step
+def factor_low_rank(
+    G: LaneArray, pivots: LaneArray, B: LaneArray, C: LaneArray, n: int, rank: int
+) -> None:
+    """Factor diag(pivots) + B C Bᵀ as L D Lᵀ in time linear in n, destroying C.
+
+    Eliminating a row leaves a matrix of the same form, with a smaller C. Below its unit diagonal,
+    L is B Gᵀ. `pivots` receives the reciprocals of D.
+    """
+    for i in range(n):
+        curvature, size = splat(0.0), splat(0.0)
+        for p in range(rank):
+            entry = splat(0.0)
+            for q in range(rank):
+                entry += C[p, q] * B[i, q]
+            G[i, p] = entry
+            curvature += entry * B[i, p]
+            size += C[p, p] * B[i, p] * B[i, p]
+        reciprocal = 1.0 / (pivots[i] + most(curvature, 1e-15 * size))
+        pivots[i] = reciprocal
+        for p in range(rank - 1, -1, -1):
+            entry = G[i, p] * reciprocal
+            for q in range(p + 1):
+                C[p, q] = C[q, p] = C[p, q] - entry * G[i, q]
+            G[i, p] = entry
+
+
+@step
+def solve_low_rank(
+    G: LaneArray, pivots: LaneArray, B: LaneArray, b: LaneArray, sums: LaneArray, n: int, rank: int
+) -> None:
+    """Overwrite b with (L D Lᵀ)⁻¹ b, for a factor from `factor_low_rank`."""
+    for backwards in range(2):
+        left, right = (G, B) if backwards else (B, G)
+        for p in range(rank):
+            sums[p] = splat(0.0)
+        for k in range(n):
+            i = n - 1 - k if backwards else k
+            entry = b[i] * pivots[i] if backwards else b[i]
+            for p in range(rank):
+                entry -= left[i, p] * sums[p]
+            b[i] = entry
+            for p in range(rank):
+                sums[p] += right[i, p] * entry
+
+
+@step
 def invert_factor(L: LaneArray, n: int) -> None:
     """Overwrite a factor from `cholesky` with its inverse."""
     for i in range(n):

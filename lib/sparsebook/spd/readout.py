@@ -42,8 +42,10 @@ def fit_readout(features: np.ndarray, labels: np.ndarray, rng: np.random.Generat
     )
     rows = (features[chosen] - mean) / deviation
     weights, bias = np.zeros((len(rows), n_classes)), np.zeros(n_classes)
-    for k in range(n_classes):
+    for k in range(1 if n_classes == 2 else n_classes):
         machine = SVC(gamma="auto").fit(rows, labels[chosen] == k)
         weights[machine.support_, k], bias[k] = machine.dual_coef_[0], machine.intercept_[0]
+    if n_classes == 2:  # each is the other's rest
+        weights[:, 1], bias[1] = -weights[:, 0], -bias[0]
     used = weights.any(axis=1)
     return Readout(mean, deviation, rows[used].astype(np.float32), weights[used], bias)

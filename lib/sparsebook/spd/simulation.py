@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sparsebook.options import whole
 from sparsebook.spd.coding import reconstruct
-from sparsebook.spd.validation import check_count, unit_trace
+from sparsebook.spd.validation import unit_trace
 
 Seed = int | np.random.Generator | None
 
@@ -33,7 +34,7 @@ def random_mixtures(
 
 def sample_covariances(truths: np.ndarray, n_draws: int, rng: Seed = None) -> np.ndarray:
     """For each true covariance, that of `n_draws` zero-mean Gaussian draws: a Wishart matrix."""
-    check_count("n_draws", n_draws)
+    whole(n_draws, "n_draws")
     generator = np.random.default_rng(rng)
     *batch, n, _ = np.shape(truths)
     # Bartlett's decomposition needs n² random numbers, however many draws it stands for.

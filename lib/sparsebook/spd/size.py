@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sparsebook.options import whole
 from sparsebook.progress import progress_bar
 from sparsebook.spd.coding import encode
 from sparsebook.spd.estimator_base import without_unit
 from sparsebook.spd.learning import initial_atoms, learn_jointly
 from sparsebook.spd.simulation import Seed
-from sparsebook.spd.validation import check_count
 
 _CANDIDATES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)
 _PASSES = 60
@@ -40,7 +40,7 @@ def choose_n_atoms(
     samples, generator = without_unit(S)[0], np.random.default_rng(rng)
     sizes = np.array(sorted(candidates))
     for size in sizes:
-        check_count("each candidate", size)
+        whole(size, "each candidate")
     if len(samples) < 3 or len(sizes) == 0:
         raise ValueError("Choosing a size needs at least three matrices and one candidate.")
     held_out, training = np.split(generator.permutation(samples), [len(samples) // 3])

@@ -1,7 +1,5 @@
 """Checks at the library's entrance, and the Cholesky factors that they yield on the way."""
 
-from numbers import Integral, Real
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -40,18 +38,6 @@ def check_same_side(name: str, matrices: np.ndarray, other: str, n: int) -> None
         raise ValueError(
             f"{name} is {side}×{side} but {other} is {n}×{n}. Use the same features for both."
         )
-
-
-def check_count(name: str, value: object, *, least: int = 1) -> None:
-    """Refuse `value` unless it is a whole number of at least `least`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-
-
-def check_non_negative(name: str, value: object) -> None:
-    """Refuse `value` unless it is a finite number of at least zero."""
-    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-        raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")
 
 
 def flattened(matrices: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ DETECTOR_COLOURS = {
     "icf": PALETTE["orange"],
     "acf": PALETTE["blue"],
     "contrast": PALETTE["red"],
+    "refined": PALETTE["purple"],
 }
 
 

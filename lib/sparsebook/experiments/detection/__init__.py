@@ -2,13 +2,14 @@
 
 from sparsebook.detection import RECIPES
 from sparsebook.experiments import Experiment
-from sparsebook.experiments.detection import classes, inria, questions
+from sparsebook.experiments.detection import classes, elsewhere, inria, questions
 
 EXPERIMENTS: dict[str, Experiment] = {
     **{name: inria.experiment(name, n_seeds=3 if name == "acf" else 1) for name in RECIPES},
     "power-law": questions.power_law,
     "dpm-scales": questions.dpm_scales,
-    "other-people": classes.other_people,
+    "other-people": elsewhere.other_people,
+    "street-people": elsewhere.street_people,
     "coco": classes.coco,
     "voc": classes.voc,
 }

@@ -1,8 +1,7 @@
-"""Beyond INRIA: other people, and any class of a set in the VOC or COCO layout."""
+"""Beyond pedestrians: any class of a set in the VOC or COCO layout."""
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from sparsebook import detection
 from sparsebook.datasets.boxes import LabelledImages, load_folder
 from sparsebook.datasets.location import benchmark_folder
 from sparsebook.experiments import Record
-from sparsebook.experiments.detection.inria import ASPECT, over_images, resampled
+from sparsebook.experiments.detection.inria import over_images
 
 _FEWEST_OBJECTS = 6
 
@@ -18,28 +17,6 @@ _FEWEST_OBJECTS = 6
 def coco_folder() -> Path:
     """The folder of COCO images with their instances file."""
     return benchmark_folder("coco_open", source="cocodataset.org (any images with their JSON file)")
-
-
-def other_people(output: Path) -> Record:
-    """Run the shipped detectors on COCO's upright people, whom none of them has seen."""
-    data = load_folder(coco_folder())
-    truths, ignore = [], []
-    for people, crowds in zip(*data.of_class("person"), strict=True):
-        widths, heights = (people[:, 2:] - people[:, :2]).T
-        upright = (heights >= 90) & (widths <= 0.55 * heights)
-        truths.append(people[upright])
-        ignore.append(np.vstack([people[~upright], crowds]))
-    results: dict[str, Any] = {"n_people": sum(map(len, truths)), "n_images": len(truths)}
-    for name in detection.SHIPPED:
-        found = over_images(detection.load(name).detect, data.files)
-        scores = detection.evaluate(found, truths, ignore=ignore, aspect=ASPECT)
-        results[name] = {
-            "log_average_miss_rate": scores.log_average_miss_rate,
-            "resampled_log_average_miss_rate": resampled(found, truths, ignore),
-            "average_precision": scores.average_precision,
-        }
-    dataset = "COCO (Lin et al. 2014): people from 90 pixels tall, at most 0.55 times as wide"
-    return Record(dataset, 0, results)
 
 
 def voc(output: Path) -> Record:

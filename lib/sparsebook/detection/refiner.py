@@ -1,0 +1,142 @@
+"""A second look at the windows that a cascade lets through: a new score and a better box.
+
+Chapter 18. It is not in the survey.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from sparsebook.compute import parallel_map, serial_blas, slices
+from sparsebook.detection.network import Network, descend
+from sparsebook.progress import progress_bar
+
+# How far a window misses its object: deviations across and down in cells, and of the log of size.
+MISS = np.array([0.9, 1.0, 0.09])
+
+_SHARD = 32  # windows that one thread takes at a time
+_SHARDS_PER_STEP = 4
+_OBJECTS_PER_SHARD = 12
+_WARM_UP_STEPS = 100
+
+
+@dataclass(frozen=True)
+class Refiner:
+    """A network that reads a window's channels, less their `mean` and over their `deviation`."""
+
+    network: Network
+    mean: np.ndarray
+    deviation: np.ndarray
+
+    def judge(self, windows: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Each window's log odds of showing an object, and how it misses that object (`MISS`)."""
+
+        def run(part: slice) -> np.ndarray:
+            return self.network((np.asarray(windows[part]) - self.mean) / self.deviation)
+
+        with serial_blas():
+            outputs = np.vstack([np.empty((0, 4)), *parallel_map(run, slices(len(windows), 16))])
+        return outputs[:, 0], outputs[:, 1:].clip(-3, 3) * MISS
+
+    def to_arrays(self) -> dict[str, Any]:
+        """The arrays that a file holds."""
+        layers = {f"layer{index}": layer for index, layer in enumerate(self.network.layers)}
+        return layers | {"strides": self.network.strides, "scaling": (self.mean, self.deviation)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> Self:
+        """The inverse of `to_arrays`."""
+        layers = tuple(arrays[f"layer{index}"] for index in range(len(arrays) - 2))
+        return cls(Network(layers, tuple(arrays["strides"].tolist())), *arrays["scaling"])
+
+
+@dataclass(frozen=True)
+class Refining:
+    """How to train a `Refiner`.
+
+    Attributes
+    ----------
+    widths, strides
+        The outputs of each hidden layer, and the strides of those that are convolutions.
+    n_examples, n_views
+        Windows on objects, and the most mined ones, from this many versions of each image.
+    n_steps, rate, decay
+        Steps of 128 windows. Their size falls evenly from `rate` to zero, and each also shrinks
+        the weights by `decay` times its size.
+    occluded, crowded
+        The shares of windows that get a patch of background, and a neighbour at one side.
+    """
+
+    widths: tuple[int, ...] = (32, 48, 64, 64, 64)
+    strides: tuple[int, ...] = (2, 1, 2, 1)
+    n_examples: int = 25000
+    n_views: int = 8
+    n_steps: int = 9000
+    rate: float = 0.02
+    decay: float = 0.03
+    occluded: float = 0.7
+    crowded: float = 0.3
+
+    def fit(
+        self,
+        positives: np.ndarray,
+        misses: np.ndarray,
+        negatives: np.ndarray,
+        *,
+        rng: np.random.Generator,
+        progress: bool = False,
+    ) -> Refiner:
+        """Learn from windows (n, rows, columns, channels), and how each positive `misses`."""
+        sample = negatives[:: len(negatives) // 1000 + 1].astype(float)
+        mean = sample.mean(axis=(0, 1, 2)).astype(np.float32)
+        deviation = sample.std(axis=(0, 1, 2)).clip(0.01).astype(np.float32)
+        network = Network.random(sample.shape[1:], (*self.widths, 4), self.strides, rng)
+        velocities = [np.zeros_like(layer) for layer in network.layers]
+
+        def gradients(seed: int) -> list[np.ndarray]:
+            draw = np.random.default_rng(seed)
+            chosen = draw.integers(len(positives), size=_OBJECTS_PER_SHARD)
+            others = draw.integers(len(negatives), size=_SHARD - len(chosen))
+            windows = np.concatenate([positives[chosen], negatives[others]], dtype=np.float32)
+            windows = self._cluttered((windows - mean) / deviation, draw)
+            trace = list(network.forward(windows))
+            return network.backward(trace, _slope(trace[-1][1], misses[chosen] / MISS))
+
+        with serial_blas():
+            for step in progress_bar(range(self.n_steps), label="refining", show=progress):
+                shards = parallel_map(gradients, rng.integers(2**62, size=_SHARDS_PER_STEP))
+                rate = self.rate * min((step + 1) / _WARM_UP_STEPS, 1 - step / self.n_steps)
+                move = partial(descend, rate=rate, decay=self.decay)
+                parallel_map(
+                    lambda job, move=move: move(job[0], job[1], sum(job[2:])),  # type: ignore[misc]
+                    zip(network.layers, velocities, *shards, strict=True),
+                )
+        return Refiner(network, mean, deviation)
+
+    def _cluttered(self, windows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A shard as it might look in a crowd, behind things and in another light."""
+        n, rows, columns, n_channels = windows.shape
+        result = windows.copy()
+        sizes = (rng.uniform((0.15, 0.25), (0.47, 0.8), (n, 2)) * (rows, columns)).astype(int)
+        corners = rng.integers((rows, columns) - sizes + 1)
+        for i in np.flatnonzero(rng.random(n) < self.occluded):
+            patch = tuple(map(slice, corners[i], corners[i] + sizes[i]))
+            result[i][patch] = windows[rng.integers(_OBJECTS_PER_SHARD, n)][patch]
+        for i in np.flatnonzero(rng.random(n) < self.crowded):
+            width, way = int(rng.uniform(0.25, 0.5) * columns), rng.choice((-1, 1))
+            lines = (np.arange(rows) + round(rng.uniform(-0.1, 0.1) * rows)).clip(0, rows - 1)
+            neighbour = windows[rng.integers(_OBJECTS_PER_SHARD), lines, ::way]
+            result[i, :, ::way][:, :width] = neighbour[:, 3 * columns // 4 - width :][:, :width]
+        gains, offsets = rng.normal(0, 0.15, (2, n, 1, 1, n_channels)).astype(np.float32)
+        return result * np.exp(gains) + offsets
+
+
+def _slope(outputs: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """The derivative of the logistic loss, plus Huber's loss on the objects, which come first."""
+    slope = np.zeros_like(outputs)
+    slope[:, 0] = (1 + np.tanh(outputs[:, 0] / 2)) / 2 - (np.arange(len(outputs)) < len(misses))
+    slope[: len(misses), 1:] = 0.4 * (outputs[: len(misses), 1:] - misses).clip(-1, 1)
+    return slope

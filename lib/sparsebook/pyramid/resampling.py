@@ -1,0 +1,210 @@
+"""The compiled loops that resize, blur and pad planes: the work of every pyramid level.
+
+Maps are *planes*: C-ordered float32 of shape (rows, channels, columns), so that one row of all
+channels is one long vector. Row y is ``planes[y % len(planes)]``, so a ring buffer serves too.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+from numpy import float32 as f32
+from numpy import ndarray as Array
+
+from sparsebook.compute import kernel
+
+# The processor's vector width and shuffle instruction. Without one, lanes are picked singly.
+_SHUFFLES = {
+    "+avx512f": (16, "llvm.x86.avx512.permvar.sf.512"),
+    "+avx2": (8, "llvm.x86.avx2.permps"),
+}
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+LANES, _SHUFFLE = next((_SHUFFLES[name] for name in _SHUFFLES if name in _FEATURES), (4, ""))
+
+# A step handles one row. Without reference counting, its views of arrays are free.
+step = kernel(_nrt=False, no_cpython_wrapper=True, fastmath={"contract", "nsz", "nnan"})
+helper = kernel(no_cpython_wrapper=True)
+
+
+@kernel
+def resample(
+    source: Array, target: Array, gains: Array, blur: bool, top: int, left: int, n_colours: int
+) -> None:
+    """Overwrite `target` with `source`, resized, times `gains` per channel, blurred and padded.
+
+    Resizing averages areas going down and is bilinear going up. The blur is [1 2 1]/4. The first
+    `n_colours` channels repeat their border into the padding; the rest are zero there.
+    """
+    height, width = len(target) - 2 * top, target.shape[2] - 2 * left
+    down = taps_between(len(source), height, blur)
+    across = in_blocks(taps_between(source.shape[2], width, blur))
+    line = np.zeros(source[0].size + 2 * LANES, f32)
+    for y in range(height):
+        mix_rows(source, down, y, line)
+        mix_columns(line, source.shape[2], across, gains, target, top + y, left)
+    _pad(target, top, left, n_colours)
+
+
+@helper
+def taps_between(n_source: int, n_target: int, blur: bool) -> tuple[Array, Array]:
+    """Target sample j is the sum over k of ``weights[j, k] * source[first[j] + k]``.
+
+    Area averaging and bilinear interpolation are the same thing: the mean of the source over a
+    box, which is never narrower than one source sample.
+    """
+    ratio, reach = n_source / n_target, int(blur)
+    box = max(ratio, 1.0)
+    edges, first = np.empty(n_target, np.float64), np.empty(n_target, np.int64)
+    for j in range(n_target):
+        edges[j] = min(max((j + 0.5) * ratio - box / 2, 0.0), n_source - box)
+    n_taps = 1
+    for j in range(n_target):
+        first[j] = int(edges[max(j - reach, 0)])
+        n_taps = max(n_taps, int(edges[min(j + reach, n_target - 1)] + box - 1e-9) + 1 - first[j])
+    weights = np.zeros((n_target, n_taps), f32)
+    for j in range(n_target):
+        first[j] = min(first[j], n_source - n_taps)
+        for i in range(j - reach, j + reach + 1):
+            low = edges[min(max(i, 0), n_target - 1)] - first[j]
+            share = ((0.5 if i == j else 0.25) if blur else 1.0) / box
+            for k in range(int(low), min(int(low + box) + 1, n_taps)):
+                weights[j, k] += share * (min(low + box, k + 1.0) - max(low, 1.0 * k))
+    return first, weights
+
+
+@helper
+def in_blocks(taps: tuple[Array, Array]) -> tuple[Array, Array]:
+    """Group target samples whose first taps lie within one vector of the source.
+
+    Each block has a plan (source start, target start, count, then each lane's offset) and one
+    vector of weights per tap.
+    """
+    first, weights = taps
+    n_blocks = (len(first) + first[-1]) // LANES + 1
+    plans = np.zeros((n_blocks, 3 + LANES), np.int32)
+    vectors = np.zeros((n_blocks, weights.shape[1] * LANES), f32)
+    block = 0
+    for j in range(len(first)):
+        if plans[block, 2] == LANES or first[j] - plans[block, 0] >= LANES:
+            block += 1
+            plans[block, 0], plans[block, 1] = first[j], j
+        lane = plans[block, 2]
+        plans[block, 2], plans[block, 3 + lane] = lane + 1, first[j] - plans[block, 0]
+        for k in range(weights.shape[1]):
+            vectors[block, k * LANES + lane] = weights[j, k]
+    return plans[: block + 1], vectors
+
+
+@step
+def mix_rows(source: Array, taps: tuple[Array, Array], y: int, line: Array) -> None:
+    """Overwrite `line` with the weighted source rows of target row y, three at a time."""
+    first, weights = taps[0][y], taps[1][y]
+    size, last = source.shape[1] * source.shape[2], len(weights) - 1
+    for k in range(0, last + 1, 3):
+        a = source[(first + k) % len(source)].flat
+        b = source[(first + min(k + 1, last)) % len(source)].flat
+        c = source[(first + min(k + 2, last)) % len(source)].flat
+        weight_a = weights[k]
+        weight_b = weights[k + 1] if k + 1 <= last else f32(0)
+        weight_c = weights[k + 2] if k + 2 <= last else f32(0)
+        if k == 0:
+            for x in range(size):
+                line[x] = weight_a * a[x] + weight_b * b[x] + weight_c * c[x]
+        else:
+            for x in range(size):
+                line[x] += weight_a * a[x] + weight_b * b[x] + weight_c * c[x]
+
+
+@step
+def mix_columns(
+    line: Array,
+    width: int,
+    blocks: tuple[Array, Array],
+    gains: Array,
+    target: Array,
+    y: int,
+    left: int,
+) -> None:
+    """Resample each channel of `line` into row y of `target`."""
+    plans, vectors = blocks
+    for block in range(len(plans)):
+        plan, weights = plans[block], vectors[block]
+        start, at = np.int64(plan[0]), left + plan[1]
+        for c in range(len(gains)):
+            _mix_block(line, c * width + start, plan, weights, gains[c], target[y, c], at)  # type: ignore[call-arg]
+
+
+@intrinsic
+def _mix_block(
+    _: Any, source: Any, start: Any, plan: Any, weights: Any, gain: Any, target: Any, at: Any
+) -> Any:
+    """One block of `in_blocks`, as vector shuffles, which numba cannot find by itself::
+
+    for lane in range(count):
+        taps = source[start + offsets[lane] :][:n_taps]
+        target[at + lane] = gain * (taps @ weights[lane::LANES])
+    """
+    int32 = ir.IntType(32)
+    floats, ints = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(int32, LANES)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def array(argument: int) -> Any:
+            return context.make_array(signature.args[argument])(context, builder, args[argument])
+
+        def address(argument: int, index: Any, kind: Any) -> Any:
+            return builder.bitcast(builder.gep(array(argument).data, [index]), kind.as_pointer())
+
+        def load(argument: int, index: Any, kind: Any) -> Any:
+            return builder.load(address(argument, index, kind), align=4)
+
+        def vector(kind: Any, lanes: list[Any]) -> Any:
+            result = kind(ir.Undefined)
+            for lane, value in enumerate(lanes):
+                result = builder.insert_element(result, value, int32(lane))
+            return result
+
+        def call(name: str, kind: Any, *operands: Any) -> Any:
+            declared = ir.FunctionType(kind, [operand.type for operand in operands])
+            function = cgutils.get_or_insert_function(builder.module, declared, name)
+            return builder.call(function, operands)
+
+        offsets = load(2, int32(3), ints)
+        lanes = [builder.extract_element(offsets, int32(lane)) for lane in range(LANES)]
+        total = cgutils.alloca_once_value(builder, floats([0.0] * LANES))
+        index = args[1].type
+        with cgutils.for_range(builder, builder.udiv(array(3).nitems, index(LANES))) as tap:
+            window = load(0, builder.add(args[1], tap.index), floats)
+            if _SHUFFLE:
+                taps = call(_SHUFFLE, floats, window, offsets)
+            else:
+                taps = vector(floats, [builder.extract_element(window, lane) for lane in lanes])
+            weight = load(3, builder.mul(tap.index, index(LANES)), floats)
+            product = builder.fmul(taps, weight, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        result = builder.fmul(builder.load(total), vector(floats, [args[4]] * LANES))
+        count = vector(ints, [load(2, int32(2), int32)] * LANES)
+        mask = builder.icmp_signed("<", ints(list(range(LANES))), count)
+        place = address(5, args[6], floats)
+        call(f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), result, place, int32(4), mask)
+
+    return types.void(source, start, plan, weights, gain, target, at), generate
+
+
+@step
+def _pad(level: Array, top: int, left: int, n_colours: int) -> None:
+    height, n_channels, width = level.shape
+    first, last = max(left, 0), max(width - left - 1, 0)
+    for y in range(max(top, 0), height - top):
+        for x in range(left):
+            for c in range(n_channels):
+                level[y, c, x] = level[y, c, first] if c < n_colours else 0
+                level[y, c, last + 1 + x] = level[y, c, last] if c < n_colours else 0
+    for y in range(top):
+        for outer, inner in ((y, top), (height - 1 - y, height - 1 - top)):
+            row, source = level[outer].flat, level[inner].flat
+            for i in range(n_channels * width):
+                row[i] = source[i] if i < n_colours * width else f32(0)

@@ -1,0 +1,89 @@
+"""The library in other people's processes: threads, workers, forks and read-only installs."""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import pytest
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import sparsebook
+from sparsebook import compute, detection, doa, spd
+from sparsebook.datasets.photos import street_frames
+
+
+def jobs():
+    """A function from each library with its arguments, and the result's field to compare."""
+    atoms, array = spd.random_atoms(8, rng=0), doa.uniform_linear(8)
+    return [
+        (spd.sparse_code, (spd.random_mixtures(atoms, 2000, rng=1), atoms), "coefficients"),
+        (doa.l1_svd, (doa.simulate(array, [60, 75], random_state=0), array), "spectrum"),
+        (detection.load().detect, (street_frames()[600],), "scores"),
+        (detection.load("dpm").detect, (street_frames()[600][200:, 200:],), "scores"),
+    ]
+
+
+def in_threads(calls):
+    with ThreadPoolExecutor(4) as pool:
+        return [job.result() for job in [pool.submit(f, *arguments) for f, arguments in calls]]
+
+
+def in_joblib_workers(calls):
+    return joblib.Parallel(2)(joblib.delayed(f)(*arguments) for f, arguments in calls)
+
+
+def after_a_fork(calls):
+    if "fork" not in multiprocessing.get_all_start_methods():
+        pytest.skip("no fork")
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        return [job.get(timeout=120) for job in [pool.apply_async(*call) for call in calls]]
+
+
+@pytest.mark.parametrize("host", [in_threads, in_joblib_workers, after_a_fork])
+def test_results_are_the_same(host):
+    work = 3 * jobs()
+    expected = [getattr(f(*arguments), field) for f, arguments, field in work]
+    results = host([job[:2] for job in work])
+    for (*_, field), result, values in zip(work, results, expected, strict=True):
+        assert values.size
+        assert_array_equal(getattr(result, field), values)
+
+
+def test_joblib_workers_share_out_the_cores():
+    counts = joblib.Parallel(2)(joblib.delayed(compute.thread_count)() for _ in range(2))
+    assert sum(counts) <= max(joblib.cpu_count(), 2)
+
+
+def test_blas_gets_its_threads_back_when_the_last_caller_leaves():
+    def fewest():
+        return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with threadpool_limits(2):
+        first, second = compute.serial_blas(), compute.serial_blas()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert fewest() == 1
+        second.__exit__(None, None, None)
+        assert fewest() == 2
+
+
+def test_an_install_works_where_no_cache_can_be_written(tmp_path):
+    # Files where the folders should be stop even an administrator from writing there.
+    package, skipped = tmp_path / "sparsebook", shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(sparsebook.__file__).parent, package, ignore=skipped)
+    for folder in list(package.glob("**/")):
+        (folder / "__pycache__").touch()
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], f"{package}/cli.py/x")
+    script = (
+        "from sparsebook import spd, doa, detection; print(detection.__file__); "
+        "print(detection.overlaps([[0, 0, 2, 2]], [[0, 0, 2, 1]]))"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | blocked, text=True
+    )
+    assert str(package) in output and "[[0.5]]" in output
