@@ -9,7 +9,6 @@ from functools import partial
 import cv2
 import numpy as np
 import pyroomacoustics
-import skimage.data
 import skimage.feature
 from numpy.lib.stride_tricks import sliding_window_view
 from pyriemann.classification import KNearestNeighbor, TSClassifier
@@ -81,7 +80,7 @@ def _resize(cells: np.ndarray, shape: tuple[int, int]) -> Call:
 
 
 def _faces(image: np.ndarray) -> Call:
-    cascade = cv2.CascadeClassifier(skimage.data.lbp_frontal_face_cascade_filename())
+    cascade = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_alt2.xml")
     return partial(cascade.detectMultiScale, image, minSize=(36, 36))
 
 
@@ -125,7 +124,7 @@ OF: dict[str, tuple[str, Callable[..., Call]]] = {
         _as_is(lambda x: _window_covariances(np.moveaxis(np.array(_texture_features(x)), 0, -1))),
     ),
     "face_covariances": ("OpenCV and pyRiemann", _as_is(_face_covariances)),
-    "FaceDetector.detect": ("OpenCV's LBP cascade, other method", _faces),
+    "FaceDetector.detect": ("OpenCV's Haar cascade, other method", _faces),
     "find_modes": ("scikit-image", _as_is(skimage.feature.peak_local_max, exclude_border=False)),
     "gradient_magnitude": ("OpenCV", _as_is(_gradient_magnitude)),
     "fhog": ("OpenCV's HOG", _hog),

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
+from sparsebook.compute import kernel
 from sparsebook.storage import PathLike
 
 MAX_PIXELS = 64_000_000
@@ -72,8 +73,26 @@ def as_grey(image: ArrayLike) -> np.ndarray:
     """Check `image` and return its luminance, float64 in [0, 1]."""
     array = check_image(image)
     if array.ndim == 3:
-        return np.einsum("ijc,c->ij", array, _LUMINANCE / full_scale(array))
+        grey = np.empty(array.shape[:2])
+        _mix_colours(pixel_rows(array), _LUMINANCE / full_scale(array), grey)
+        return grey
     return np.divide(array, full_scale(array), dtype=np.float64)
+
+
+def pixel_rows(rgb: np.ndarray) -> np.ndarray:
+    """A checked picture as kernels take it: shape (height, 3 × width)."""
+    rows = np.ascontiguousarray(rgb).reshape(len(rgb), -1)
+    rows.flags.writeable = False  # or numba would compile once for each kind of array
+    return rows
+
+
+@kernel(_nrt=False)
+def _mix_colours(rows: np.ndarray, weights: np.ndarray, grey: np.ndarray) -> None:
+    red, green, blue = weights[0], weights[1], weights[2]
+    for y in range(len(grey)):
+        row = rows[y]
+        for x in range(grey.shape[1]):
+            grey[y, x] = red * row[3 * x] + green * row[3 * x + 1] + blue * row[3 * x + 2]
 
 
 def _check_size(height: int, width: int) -> None:

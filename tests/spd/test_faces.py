@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import maximum_filter
 from skimage import data
 
 from sparsebook import spd
@@ -23,6 +24,15 @@ def test_a_mode_is_found_between_grid_points():
     rows, columns = np.indices((9, 9))
     positions, _ = spd.find_modes(-((rows - 3.3) ** 2) - 2 * (columns - 5.6) ** 2)
     assert_allclose(positions, [[3.3, 5.6]])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 7), (6, 1), (2, 2), (13, 17), (0, 4)])
+def test_modes_are_the_points_that_no_neighbour_exceeds(shape):
+    scores = np.random.default_rng(0).random(shape)
+    positions, peaks = spd.find_modes(scores)
+    highest = scores == maximum_filter(scores, 3)
+    assert_array_equal(positions.round(), np.argwhere(highest))
+    assert_array_equal(peaks, scores[highest])
 
 
 def test_boxes_that_share_a_centre_with_a_better_one_go():

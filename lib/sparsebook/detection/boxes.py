@@ -34,7 +34,10 @@ def overlaps(first: ArrayLike, second: ArrayLike, *, relative_to: str = "union")
     >>> overlaps([[0, 0, 2, 2]], [[1, 0, 3, 2], [0, 0, 1, 2]]).round(2)
     array([[0.33, 0.5 ]])
     """
-    return _overlaps(check_boxes(first, "first"), check_boxes(second, "second"), _mode(relative_to))
+    rows, columns = check_boxes(first, "first"), check_boxes(second, "second")
+    table = np.empty((len(rows), len(columns)))
+    _overlaps(rows, columns, _mode(relative_to), table)
+    return table
 
 
 def suppress(
@@ -104,13 +107,11 @@ def _overlap(a: np.ndarray, b: np.ndarray, mode: int) -> float:
     return both / (area_a + area_b - both, min(area_a, area_b), area_a)[mode]
 
 
-@kernel
-def _overlaps(first: np.ndarray, second: np.ndarray, mode: int) -> np.ndarray:
-    result = np.empty((len(first), len(second)))
+@kernel(_nrt=False)
+def _overlaps(first: np.ndarray, second: np.ndarray, mode: int, table: np.ndarray) -> None:
     for i in range(len(first)):
         for j in range(len(second)):
-            result[i, j] = _overlap(first[i], second[j], mode)
-    return result
+            table[i, j] = _overlap(first[i], second[j], mode)
 
 
 @kernel(_nrt=False)

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.compute import parallel_map, thread_count
-from sparsebook.images import as_grey, as_rgb, full_scale
+from sparsebook.compute import kernel, parallel_map, thread_count
+from sparsebook.images import as_grey, as_rgb, full_scale, pixel_rows
 from sparsebook.pyramid import acf
 from sparsebook.pyramid.hog import fhog, normalise, votes
 from sparsebook.pyramid.planes import resize, resize_planes, to_planes
@@ -41,9 +41,24 @@ def channels(image: ArrayLike) -> np.ndarray:
 
 def gradient_magnitude(image: ArrayLike) -> np.ndarray:
     """The raw gradient magnitude of the luminance, by central differences: (height, width)."""
-    grey = as_grey(image).astype(np.float32)
-    slopes = [np.gradient(grey, axis=axis) for axis in (0, 1) if grey.shape[axis] > 1]
-    return np.sqrt(sum((slope**2 for slope in slopes), np.zeros_like(grey)))
+    grey = as_grey(image)
+    magnitudes = np.empty(grey.shape, np.float32)
+    _gradient_magnitude(np.ascontiguousarray(grey), magnitudes)
+    return magnitudes
+
+
+@kernel(_nrt=False)
+def _gradient_magnitude(grey: np.ndarray, out: np.ndarray) -> None:
+    """Differences are one-sided at the border."""
+    height, width = grey.shape
+    for y in range(height):
+        top, bottom = max(y - 1, 0), min(y + 1, height - 1)
+        above, here, below, share = grey[top], grey[y], grey[bottom], 1 / max(bottom - top, 1)
+        for x in range(width - 2):
+            across, down = (here[x + 2] - here[x]) / 2, (below[x + 1] - above[x + 1]) * share
+            out[y, x + 1] = np.sqrt(np.float32(across * across + down * down))
+        for x, inner in ((0, min(1, width - 1)), (width - 1, max(width - 2, 0))):
+            out[y, x] = np.hypot(here[x] - here[inner], (below[x] - above[x]) * share)
 
 
 def _intensity(image: np.ndarray) -> np.ndarray:
@@ -120,7 +135,7 @@ class _StreamedChannels(ChannelType):
 
     def prepare(self, rgb: np.ndarray, shape: Shape) -> np.ndarray:
         planes = self._planes(shape)
-        acf.luv(_pixel_rows(rgb), full_scale(rgb), planes)
+        acf.luv(pixel_rows(rgb), full_scale(rgb), planes)
         return planes
 
     def compute(
@@ -128,7 +143,7 @@ class _StreamedChannels(ChannelType):
     ) -> tuple[np.ndarray, np.ndarray]:
         if rgb.dtype != np.uint8:
             return super().compute(rgb, shape, smaller)
-        return self._sweep(_pixel_rows(rgb), _NO_PLANES, shape, smaller)
+        return self._sweep(pixel_rows(rgb), _NO_PLANES, shape, smaller)
 
     def compute_prepared(
         self, planes: np.ndarray, smaller: Shape | None = None
@@ -153,12 +168,6 @@ class _StreamedChannels(ChannelType):
             range(n_bands),
         )
         return cells, half
-
-
-def _pixel_rows(rgb: np.ndarray) -> np.ndarray:
-    rows = np.ascontiguousarray(rgb).reshape(len(rgb), -1)
-    rows.flags.writeable = False  # or numba would compile once for each kind of array
-    return rows
 
 
 ACF = _StreamedChannels(

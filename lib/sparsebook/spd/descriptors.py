@@ -109,14 +109,21 @@ def filtered_covariances(
 
 
 def _texture_planes(padded: np.ndarray) -> np.ndarray:
-    centre = padded[1:-1, 1:-1]
-    left, right = padded[1:-1, :-2], padded[1:-1, 2:]
-    up, down = padded[:-2, 1:-1], padded[2:, 1:-1]
-    planes = np.array(
-        [centre, right - left, down - up, 2 * centre - left - right, 2 * centre - up - down]
-    )
-    np.abs(planes[1:], out=planes[1:])
+    planes = np.empty((len(TEXTURE_FEATURES), len(padded) - 2, padded.shape[1] - 2))
+    _differences(np.ascontiguousarray(padded), planes)
     return planes
+
+
+@kernel(_nrt=False)
+def _differences(padded: np.ndarray, planes: np.ndarray) -> None:
+    for y in range(planes.shape[1]):
+        for x in range(planes.shape[2]):
+            left, centre, right = padded[y + 1, x], padded[y + 1, x + 1], padded[y + 1, x + 2]
+            up, down = padded[y, x + 1], padded[y + 2, x + 1]
+            planes[0, y, x] = centre
+            planes[1, y, x], planes[2, y, x] = abs(right - left), abs(down - up)
+            planes[3, y, x] = abs(2 * centre - left - right)
+            planes[4, y, x] = abs(2 * centre - up - down)
 
 
 @kernel

@@ -5,6 +5,8 @@ pairs. None depends on the data's unit, and all but the log-Euclidean distance a
 X, Y → M X Mᵀ, M Y Mᵀ.
 """
 
+from math import prod
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -75,15 +77,18 @@ def measure_pairs(
 
 def _measure(measure: int, X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     pair = _check_pair(X, Y)
-    indices = (np.arange(np.prod(S.shape[:-2], dtype=int)).reshape(S.shape[:-2]) for S in pair)
-    return measure_pairs(measure, *pair, *np.broadcast_arrays(*indices))
+    rows, columns = (np.arange(prod(S.shape[:-2])).reshape(S.shape[:-2]) for S in pair)
+    if rows.shape != columns.shape:
+        rows, columns = np.broadcast_arrays(rows, columns)
+    return measure_pairs(measure, *pair, rows, columns)
 
 
 def _check_pair(X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     first, second = as_matrices("X", X), as_matrices("Y", Y)
     check_same_side("X", first, "Y", second.shape[-1])
     try:
-        np.broadcast_shapes(first.shape, second.shape)
+        if first.shape != second.shape:
+            np.broadcast_shapes(first.shape, second.shape)
     except ValueError:
         raise ValueError(
             f"X {first.shape} and Y {second.shape} do not broadcast. "

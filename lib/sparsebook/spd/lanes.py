@@ -9,6 +9,7 @@ numba's cache does not notice edits to this file: delete ``__pycache__`` after o
 
 import operator
 from collections.abc import Callable
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ LaneArray = Any
 
 def allocate(*shape: int) -> np.ndarray:
     """Zeros of shape (*shape, WIDTH), aligned so that a kernel can take them `as_lanes`."""
-    memory = np.zeros((int(np.prod(shape)) + 1) * WIDTH)
+    memory = np.zeros((prod(shape) + 1) * WIDTH)
     start = -memory.ctypes.data % _BYTES // 8
     return memory[start : start - WIDTH].reshape(*shape, WIDTH)
 

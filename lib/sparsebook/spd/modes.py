@@ -1,8 +1,9 @@
 """From a score map to detections: the mode finding that Sivalingam et al. §3.3 call for."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 from scipy.spatial import KDTree
+
+from sparsebook.compute import kernel
 
 
 def find_modes(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -10,14 +11,37 @@ def find_modes(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     A parabola through a maximum and its two neighbours places it between the grid's points.
     """
-    if scores.size == 0:
-        return np.empty((0, 2)), np.empty(0)
-    rows, columns = np.nonzero(scores == maximum_filter(scores, 3))
-    padded, peaks = np.pad(scores, 1, mode="reflect"), scores[rows, columns]
-    before = np.array([padded[rows, columns + 1], padded[rows + 1, columns]])
-    after = np.array([padded[rows + 2, columns + 1], padded[rows + 1, columns + 2]])
-    offsets = (after - before) / np.maximum(2 * (2 * peaks - before - after), 1e-300)
-    return (offsets + np.array([rows, columns])).T, peaks
+    values = np.array(scores, float, order="C")
+    if values.ndim != 2:
+        raise ValueError(f"scores has shape {values.shape}; expected (rows, columns).")
+    modes = np.empty((values.size, 3))
+    modes = modes[: _find_modes(values, modes)].copy()
+    return modes[:, :2], modes[:, 2]
+
+
+@kernel(_nrt=False)
+def _find_modes(scores: np.ndarray, modes: np.ndarray) -> int:
+    """Write rows of (row, column, score) to `modes`, and return their number. Borders mirror."""
+    last_row, last_column, count = len(scores) - 1, scores.shape[1] - 1, 0
+    for y in range(last_row + 1):
+        up, down = min(abs(y - 1), last_row), max(last_row - abs(last_row - y - 1), 0)
+        for x in range(last_column + 1):
+            left = min(abs(x - 1), last_column)
+            right = max(last_column - abs(last_column - x - 1), 0)
+            peak = highest = scores[y, x]
+            for row in (up, y, down):
+                highest = max(highest, scores[row, left], scores[row, x], scores[row, right])
+            if peak == highest:
+                modes[count, 0] = y + _summit(scores[up, x], peak, scores[down, x])
+                modes[count, 1] = x + _summit(scores[y, left], peak, scores[y, right])
+                modes[count, 2] = peak
+                count += 1
+    return count
+
+
+@kernel(_nrt=False)
+def _summit(before: float, peak: float, after: float) -> float:
+    return (after - before) / max(2 * (2 * peak - before - after), 1e-300)
 
 
 def strongest_boxes(boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:

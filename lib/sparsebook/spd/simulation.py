@@ -13,8 +13,8 @@ def random_atoms(
     n_atoms: int, n: int = 5, *, degrees: int | None = None, rng: Seed = None
 ) -> np.ndarray:
     """Unit-trace Wishart matrices (n_atoms, n, n). More `degrees` (default n) make them rounder."""
-    identities = np.broadcast_to(np.eye(n), (n_atoms, n, n))
-    return unit_trace(sample_covariances(identities, n if degrees is None else degrees, rng))
+    roots = _wishart_roots((n_atoms,), n, n if degrees is None else degrees, rng)
+    return unit_trace(roots @ roots.swapaxes(-1, -2).copy())
 
 
 def random_mixtures(
@@ -34,13 +34,16 @@ def random_mixtures(
 
 def sample_covariances(truths: np.ndarray, n_draws: int, rng: Seed = None) -> np.ndarray:
     """For each true covariance, that of `n_draws` zero-mean Gaussian draws: a Wishart matrix."""
-    whole(n_draws, "n_draws")
-    generator = np.random.default_rng(rng)
     *batch, n, _ = np.shape(truths)
-    # Bartlett's decomposition needs n² random numbers, however many draws it stands for.
-    rank = min(n, n_draws)
-    roots = np.tril(generator.standard_normal((*batch, n, rank)), -1)
+    roots = np.linalg.cholesky(truths) @ _wishart_roots(tuple(batch), n, n_draws, rng)
+    return roots @ roots.swapaxes(-1, -2) / n_draws
+
+
+def _wishart_roots(batch: tuple[int, ...], n: int, n_draws: int, rng: Seed) -> np.ndarray:
+    """Bartlett's decomposition: n² random numbers, however many draws it stands for."""
+    generator, rank = np.random.default_rng(rng), min(n, whole(n_draws, "n_draws"))
+    roots = generator.standard_normal((*batch, n, rank))
+    roots *= np.tri(n, rank, -1)
     diagonal = np.arange(rank)
     roots[..., diagonal, diagonal] = generator.chisquare(n_draws - diagonal, (*batch, rank)) ** 0.5
-    roots = np.linalg.cholesky(truths) @ roots
-    return roots @ roots.swapaxes(-1, -2) / n_draws
+    return roots

@@ -42,7 +42,8 @@ def check_same_side(name: str, matrices: np.ndarray, other: str, n: int) -> None
 
 def flattened(matrices: np.ndarray) -> np.ndarray:
     """The matrices as the kernels take them: one contiguous float64 stack."""
-    return np.require(matrices, float, ["C", "W"]).reshape(-1, *matrices.shape[-2:])
+    copy = None if matrices.flags.writeable else True  # numba would compile again for read-only
+    return np.array(matrices, float, order="C", copy=copy).reshape(-1, *matrices.shape[-2:])
 
 
 def factorise(name: str, matrices: np.ndarray, part: slice = slice(None)) -> np.ndarray:
@@ -101,7 +102,8 @@ def unit_trace(matrices: np.ndarray) -> np.ndarray:
 
 def resolution(array: np.ndarray) -> float:
     """The smallest eigenvalue of a correlation matrix that this dtype can tell from zero."""
-    return max(_SINGULARITY, float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else 0)
+    coarse = array.dtype.kind == "f" and array.itemsize < 8
+    return float(np.finfo(array.dtype).eps) if coarse else _SINGULARITY
 
 
 def _rounding(array: np.ndarray) -> float:
