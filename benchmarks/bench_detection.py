@@ -48,6 +48,7 @@ def run() -> Iterator[Row]:
         one, two = np.min(rounds, axis=0)
         yield Row(f"{task}, two threads", two, "one thread", one, 1.5)
     yield from _other_sizes(photo, acf)
+    yield Row("`load`, the default model", _time(detection.load))
     yield _peak_memory()
 
 

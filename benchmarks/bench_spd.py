@@ -14,6 +14,7 @@ import numpy as np
 import peers
 from cvxpy import SolverError
 from harness import Row, best_time, once, peak_megabytes
+from maxdet import maxdet_problem
 from pyriemann.classification import KNearestNeighbor
 
 from sparsebook import spd
@@ -21,7 +22,6 @@ from sparsebook.compute import limit_threads
 from sparsebook.datasets.faces import bundled_faces
 from sparsebook.datasets.textures import bundled_textures
 from sparsebook.experiments.spd.textures import labelled
-from sparsebook.spd.reference import maxdet_problem
 
 
 def run() -> Iterator[Row]:
@@ -100,7 +100,7 @@ def divergences() -> Iterator[Row]:
         *(spd.logdet_divergence, spd.jeffreys_divergence, spd.stein_divergence),
         *(spd.geodesic_distance, spd.log_euclidean_distance),
     ]
-    for n, N in ((19, 1000), (50, 100)):
+    for n, N in ((19, 1000), (50, 100), (128, 16)):
         X, Y = (spd.random_atoms(N, n, degrees=2 * n, rng=seed) for seed in (0, 1))
         for ours in measures:
             calls = partial(ours, X, Y), peers.OF[ours.__name__][1](X, Y)

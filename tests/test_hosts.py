@@ -61,15 +61,17 @@ def test_joblib_workers_share_out_the_cores():
 
 
 def test_blas_gets_its_threads_back_when_the_last_caller_leaves():
-    def fewest():
-        return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+    def of_numpy():
+        return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
 
     with threadpool_limits(2):
         first, second = compute.serial_blas(), compute.serial_blas()
         first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
-        assert fewest() == 1
+        during = of_numpy()
         second.__exit__(None, None, None)
-        assert fewest() == 2
+        if not during:
+            pytest.skip("NumPy does not bring its own BLAS")
+        assert (during, of_numpy()) == ([1], [2])
 
 
 def test_an_install_works_where_no_cache_can_be_written(tmp_path):

@@ -1,9 +1,11 @@
 """Progress bars, which appear only once a job has proved to be long."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tqdm import tqdm
+
+from sparsebook.compute import parallel_map
 
 _PATIENCE_SECONDS = 3.0
 
@@ -15,3 +17,11 @@ def progress_bar(
     return tqdm(
         items, desc=label, total=total, disable=not show, delay=_PATIENCE_SECONDS, leave=False
     )
+
+
+def map_with_progress(
+    function: Callable[[Any], Any], items: Sequence[Any], *, label: str, show: bool = True
+) -> list[Any]:
+    """`compute.parallel_map` under a bar."""
+    with progress_bar(label=label, total=len(items), show=show) as bar:
+        return parallel_map(lambda item: (function(item), bar.update())[0], items)

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from maxdet import maxdet_problem
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import ortho_group
 
 from sparsebook import spd
 from sparsebook.compute import limit_threads
-from sparsebook.spd.reference import maxdet_problem
 
 
 def conditioned(count, n, condition, rng):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -46,6 +48,14 @@ def test_boxes_that_share_a_centre_with_a_better_one_go():
 def test_shipped_detector_puts_its_best_box_on_the_face(name, nose, sizes):
     box = spd.FaceDetector.load().detect(portraits()[name], sizes=sizes).boxes[0]
     assert np.linalg.norm((box[:2] + box[2:]) / 2 - nose) < (box[2] - box[0]) / 4
+
+
+def test_skipping_hopeless_windows_changes_no_detection():
+    detect = partial(spd.FaceDetector.load().detect, portraits()["Collins"], sizes=[90, 120])
+    quick, whole = detect(threshold=-0.5), detect(threshold=-np.inf)
+    assert len(quick.scores) > 1
+    assert_allclose(quick.boxes, whole.boxes[whole.scores >= -0.5])
+    assert_allclose(quick.scores, whole.scores[whole.scores >= -0.5])
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (20, 500), (100, 100)])

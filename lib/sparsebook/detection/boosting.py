@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsebook.compute import kernel, parallel_map, thread_count
+from sparsebook.compute import kernel, parallel_map, slices, thread_count
 from sparsebook.detection.cascade import Cascade
 from sparsebook.detection.features import Pool, Shape, single_cells
 from sparsebook.progress import progress_bar
@@ -139,7 +139,7 @@ class Boosting:
 def _quantise(pool: Pool, groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each feature of each window in 256 even bins, with each feature's lowest value and step."""
     matrix = pool.matrix(groups[0].shape[1:])  # type: ignore[arg-type]
-    batches = [group[start:][:512] for group in groups for start in range(0, len(group), 512)]
+    batches = [group[part] for group in groups for part in slices(len(group), 512)]
     # A sample of the windows sets the range, and the few beyond it share the end bins.
     sample = np.concatenate([group[:: len(group) // 512 + 1] for group in groups])
     values = matrix @ pool.table(sample)

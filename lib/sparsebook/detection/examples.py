@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sparsebook.compute import parallel_map
 from sparsebook.detection.boxes import overlaps
 from sparsebook.detection.detector import Detector
 from sparsebook.detection.recipes import Recipe
 from sparsebook.detection.refiner import MISS
 from sparsebook.detection.window import Window
 from sparsebook.images import as_rgb, full_scale, read_image
-from sparsebook.progress import progress_bar
+from sparsebook.progress import map_with_progress
 
 _MINED_PER_IMAGE = 25
 _SEEN_PER_MINED = 200
@@ -147,8 +146,7 @@ class Examples:
         return _retaken(image, np.random.default_rng([self.seed, view, 1]))
 
     def _map(self, function: Callable[[int], Any], views: list[int], label: str) -> list[Any]:
-        with progress_bar(label=label, total=len(views), show=self.progress) as bar:
-            return parallel_map(lambda view: (function(view), bar.update())[0], views)
+        return map_with_progress(function, views, label=label, show=self.progress)
 
 
 def _places(view: int, boxes: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from sparsebook.compute import kernel
+from sparsebook.compute import kernel, slices
 
 Shape = tuple[int, int, int]  # a window's rows, columns and channels
 
@@ -38,8 +38,8 @@ class Pool:
         n, rows, columns, n_channels = windows.shape
         edge = int(self.integral)
         table = np.zeros((rows + edge, columns + edge, n_channels, n), np.float32)
-        for start in range(0, n, 64):  # a transposition in cache-sized pieces
-            table[edge:, edge:, :, start : start + 64] = np.moveaxis(windows[start:][:64], 0, -1)
+        for part in slices(n, 64):  # a transposition in cache-sized pieces
+            table[edge:, edge:, :, part] = np.moveaxis(windows[part], 0, -1)
         for row in range(1, edge * len(table)):
             table[row] += table[row - 1]
         for column in range(1, edge * table.shape[1]):

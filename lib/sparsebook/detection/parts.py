@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sparsebook.compute import kernel, parallel_map
+from sparsebook.compute import kernel, parallel_map, slices
 from sparsebook.detection.linear import (
     MARGIN,
     LinearSVM,
@@ -214,8 +214,8 @@ def _placed(model: PartModel, windows: np.ndarray, least: float) -> list[np.ndar
     side = np.arange(model.parts.shape[1])
     reach = (windows["fine"].shape[1] - 2 * len(model.root)) // 2
 
-    def vectors(start: int) -> np.ndarray:
-        batch = windows[start : start + 64]
+    def vectors(part: slice) -> np.ndarray:
+        batch = windows[part]
         moves, scores = model.place(batch)
         chosen = np.flatnonzero(scores > least)
         moves = moves[chosen]
@@ -226,4 +226,4 @@ def _placed(model: PartModel, windows: np.ndarray, least: float) -> list[np.ndar
         flat = [piece.reshape(len(chosen), np.prod(piece.shape[1:])) for piece in pieces]
         return np.concatenate(flat, axis=1, dtype=np.float32)
 
-    return parallel_map(vectors, range(0, len(windows), 64))
+    return parallel_map(vectors, slices(len(windows), 64))

@@ -122,12 +122,18 @@ class DictionaryClassifier(MatrixClassifier, DictionaryEstimator):
         best = self._scores(S).argmax(axis=-1)
         return self.classes_[best]
 
-    def _scores(self, S: ArrayLike) -> np.ndarray:
+    def readout_scores(self, S: ArrayLike) -> np.ndarray | None:
+        """The kernel machine's quick share of a blend's scores, (..., classes), if there is one."""
         matrices = self._fitted_input(S)
-        residuals = self.residuals(matrices)
         readout = Readout(*(getattr(self, f"readout_{name}_") for name in Readout._fields))
-        if readout.bias.size == 0 or residuals.size == 0:
-            return -residuals
+        if readout.bias.size == 0 or matrices.size == 0:
+            return None
         vectors = log_vectors(matrices / np.float64(self.scale_))
-        kernel = readout.scores(vectors.reshape(-1, vectors.shape[-1])).reshape(residuals.shape)
+        scores = readout.scores(vectors.reshape(-1, vectors.shape[-1]))
+        return scores.reshape(*matrices.shape[:-2], -1)
+
+    def _scores(self, S: ArrayLike) -> np.ndarray:
+        residuals, kernel = self.residuals(S), self.readout_scores(S)
+        if kernel is None:
+            return -residuals
         return kernel - _RESIDUAL_WEIGHT * np.log(residuals + self.typical_residual_)

@@ -9,12 +9,15 @@ from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg.blas import dtrsm
 
-from sparsebook.compute import parallel_map, slices
+from sparsebook.compute import parallel_map, serial_blas, slices
 from sparsebook.spd import factor_kernels as kernels
 from sparsebook.spd.validation import as_matrices, check_same_side, factorise, flattened, resolution
 
 _ENTRIES_AT_A_TIME = 2**17
+# Above these sides, LAPACK finds eigenvalues, and eigenvectors, faster than the kernels do.
+_LARGE_FOR_VALUES, _LARGE_FOR_VECTORS = 34, 56
 
 
 def logdet_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
@@ -60,6 +63,8 @@ def measure_pairs(
     measure: int, X: np.ndarray, Y: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
     """One of the kernels' measures of each X[row] and Y[column], counting through the stacks."""
+    if measure == kernels.GEODESIC and X.shape[-1] > _LARGE_FOR_VALUES:
+        return _large_geodesics(factorise("X", X), factorise("Y", Y), rows, columns)
     first, second, n = flattened(X), flattened(Y), X.shape[-1]
     values, resolutions = np.empty(rows.size), (resolution(X), resolution(Y))
 
@@ -100,11 +105,40 @@ def _check_pair(X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 def _log_vectors(name: str, S: np.ndarray) -> np.ndarray:
     factors, n = flattened(factorise(name, S)), S.shape[-1]
     vectors = np.empty((len(factors), n * (n + 1) // 2))
-    parallel_map(
-        lambda part: kernels.logarithms(factors[part], kernels.scratch(n), vectors[part]),
-        _parts(len(factors), n),
-    )
+
+    def fill(part: slice) -> None:
+        if n <= _LARGE_FOR_VECTORS or not _large_logarithms(factors[part], vectors[part]):
+            kernels.logarithms(factors[part], kernels.scratch(n), vectors[part])
+
+    parallel_map(fill, _parts(len(factors), n))
     return vectors.reshape(*S.shape[:-2], vectors.shape[1])
+
+
+def _large_geodesics(
+    of_x: np.ndarray, of_y: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """Geodesic distances from Cholesky factors, as in `measure_pairs`."""
+    of_x, of_y = flattened(of_x), flattened(of_y)
+
+    def distance(pair: tuple[int, int]) -> float:
+        ratio = dtrsm(1.0, of_y[pair[1]].T, of_x[pair[0]].T, side=1)
+        return 2 * float(np.linalg.norm(np.log(np.linalg.svdvals(ratio))))
+
+    with serial_blas():
+        values = parallel_map(distance, zip(rows.flat, columns.flat, strict=True))
+    return np.reshape(values, rows.shape)[()]
+
+
+def _large_logarithms(factors: np.ndarray, out: np.ndarray) -> bool:
+    """As `kernels.logarithms`, unless LAPACK would lose the small eigenvalues' digits."""
+    with serial_blas():
+        values, vectors = np.linalg.eigh(factors @ factors.swapaxes(1, 2))
+        if (values[:, 0] < 1e-7 * values[:, -1]).any():
+            return False
+        logarithms = vectors * np.log(values)[:, None] @ vectors.swapaxes(1, 2)
+    a, b = np.triu_indices(factors.shape[-1])
+    out[:] = logarithms[:, a, b] * np.where(a == b, 1, np.sqrt(2))
+    return True
 
 
 def _parts(count: int, n: int) -> list[slice]:

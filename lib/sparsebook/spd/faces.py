@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
+from scipy.ndimage import maximum_filter
 
 from sparsebook.images import as_grey
 from sparsebook.progress import progress_bar
@@ -22,6 +23,8 @@ SMALLEST_FACE = 36
 # By default the search starts at faces this fraction of the picture, which bounds its time.
 _FACES_ACROSS = 16
 _SIZES_PER_OCTAVE = 3
+# A window that the kernel machine puts this far below the threshold is not worth coding.
+_DOUBT = 1.0
 _BACKGROUND_REGION = 3 * FACE_WINDOW
 _MODELS = {model.__name__: model for model in (DictionaryLearning, DictionaryClassifier)}
 
@@ -99,7 +102,7 @@ class FaceDetector:
 
     def score_map(self, image: ArrayLike, size: float = FACE_WINDOW) -> np.ndarray:
         """Scores (rows, columns) of the windows of `size` pixels, a quarter of a window apart."""
-        return self._score_map(as_grey(image), size)
+        return self._score(self._windows(as_grey(image), size))
 
     def detect(
         self,
@@ -117,6 +120,7 @@ class FaceDetector:
             sixteenth of the picture (whichever is more) up to the whole picture.
         threshold
             The least score. By default 0 for a classifier; a lone dictionary has no natural one.
+            A blend does not code the windows that its kernel machine scores 1 or more below it.
         """
         grey = as_grey(image)
         if sizes is None:
@@ -129,7 +133,7 @@ class FaceDetector:
             threshold = 0 if isinstance(self.model, DictionaryClassifier) else -np.inf
         found = [np.empty((0, 5))]
         for size in sizes:
-            positions, scores = find_modes(self._score_map(grey, size))
+            positions, scores = find_modes(self._score_near(self._windows(grey, size), threshold))
             corners = positions[:, ::-1] * size * FACE_STEP / FACE_WINDOW
             found.append(np.column_stack([corners, corners + size, scores])[scores >= threshold])
         table = np.concatenate(found)
@@ -148,10 +152,10 @@ class FaceDetector:
         arrays, header = load_arrays(path or data_path("models", "faces.npz"), "FaceDetector")
         return cls(_MODELS[header["model"]].from_stored(arrays, header), header["centre_only"])  # type: ignore[attr-defined]
 
-    def _score_map(self, grey: np.ndarray, size: float) -> np.ndarray:
+    def _windows(self, grey: np.ndarray, size: float) -> np.ndarray:
         if not (size > 0 and grey.size * (FACE_WINDOW / size) ** 2 <= 64e6):
             raise ValueError(f"Faces of {size} pixels are too small to look for in this picture.")
-        return self._score(self._describe(_rescaled(grey, (size, size))))
+        return self._describe(_rescaled(grey, (size, size)))
 
     def _describe(self, grey: np.ndarray) -> np.ndarray:
         if self.centre_only:  # a window's centre starts one step further in
@@ -162,6 +166,20 @@ class FaceDetector:
         if isinstance(self.model, DictionaryClassifier):
             return self.model.decision_function(S)
         return -self.model.code(S).divergence
+
+    def _score_near(self, S: np.ndarray, threshold: float) -> np.ndarray:
+        """`_score` where it may reach `threshold`, and next to where it does. Elsewhere a guess."""
+        quick = (
+            self.model.readout_scores(S) if isinstance(self.model, DictionaryClassifier) else None
+        )
+        if quick is None or threshold == -np.inf:
+            return self._score(S)
+        scores = quick[..., 1] - quick[..., 0]
+        hopeful = scores > threshold - _DOUBT
+        scores[hopeful] = self._score(S[hopeful])
+        beside = maximum_filter(scores >= threshold, 3) & ~hopeful
+        scores[beside] = self._score(S[beside])
+        return scores
 
 
 def _rescaled(grey: np.ndarray, face_shape: tuple[float, ...]) -> np.ndarray:

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from sparsebook import detection
-from sparsebook.compute import parallel_map
 from sparsebook.datasets.boxes import LabelledImages, load_inria
 from sparsebook.detection import Cascade, Detections, Detector, Window
 from sparsebook.experiments import Experiment, Record
 from sparsebook.images import read_image
-from sparsebook.progress import progress_bar
+from sparsebook.progress import map_with_progress
 
 DATASET = "INRIA Person (Dalal and Triggs 2005), JPEG copies; the test images that show people"
 ASPECT = 0.41
@@ -59,8 +58,7 @@ def experiment(method: str, n_seeds: int = 1) -> Experiment:
 
 def over_images(function: Callable[[np.ndarray], Any], files: Sequence[Path]) -> list[Any]:
     """`function` of each image, with progress."""
-    with progress_bar(label="testing", total=len(files)) as bar:
-        return parallel_map(lambda file: (function(read_image(file)), bar.update())[0], files)
+    return map_with_progress(lambda file: function(read_image(file)), files, label="testing")
 
 
 def summary(found: Sequence[Detections], truths: Sequence[np.ndarray]) -> dict[str, Any]:

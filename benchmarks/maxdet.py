@@ -1,7 +1,4 @@
-"""The sparse coding problem handed to a general solver: the tests' oracle and the benchmarks' peer.
-
-CVXPY is slow to import, so ``sparsebook.spd`` does not load this module.
-"""
+"""The sparse coding problem for a general solver: the tests' oracle and the benchmarks' peer."""
 
 import cvxpy as cp
 import numpy as np
