@@ -536,8 +536,9 @@ show(
 )
 
 # %% [markdown]
-# The `contrast` detector lets its trees read the difference of two cells as well. They are a level deeper,
-# and take the smaller steps of the face detector. Three more changes each helped on a third of the training
+# The `contrast` detector lets its trees read the difference of two cells as well: near ones, mirrored ones, or
+# two in a row. The trees ask three questions, not two, and take the smaller steps of chapter 17's face
+# detector. Three more changes each helped on a third of the training
 # set that we held out. Our ICF has the last two.
 #
 # - It sees each photograph several times, with other colours, blur or haze, and slightly shifted boxes.
@@ -550,10 +551,11 @@ show(
 # outputs? That is a **convolutional network**. One layer turns the channels $C$ into new channels
 #
 # $$
-# H(r, c, j) = \max\Big(0,\; b_j + \sum_{u, v = -1}^{1} \sum_k W_j(u, v, k)\, C(2r + u,\, 2c + v,\, k)\Big),
+# C'(r, c, j) = \max\Big(0,\; b_j + \sum_{u, v = -1}^{1} \sum_k W_j(u, v, k)\, C(2r + u,\, 2c + v,\, k)\Big),
 # $$
 #
-# where filter $W_j$ and bias $b_j$ are learned, and the factor 2, the *stride*, halves the resolution.
+# where $k$ runs over the old channels, $j$ over the new ones, and $(u, v)$ over a 3×3 patch of cells. The
+# filter $W_j$ and the bias $b_j$ are learned, and the factor 2, the *stride*, halves the resolution.
 # Without the $\max$, a stack of layers would collapse into one linear template, like HOG's. Here is the
 # first layer of `refined`, the detector that `detection.load()` gives you.
 
@@ -570,17 +572,33 @@ sums = sum(
     for u in range(3)
     for v in range(3)
 )
-H = np.maximum(0, b + sums)
+C_new = np.maximum(0, b + sums)
 
 _, library = next(refiner.network.forward(standard[None]))
-assert np.allclose(H, library[0], atol=1e-4)
+assert np.allclose(C_new, library[0], atol=1e-4)
+
+# %% tags=["hide-input"]
+# Figure: learned channels
+busiest = np.argsort(-C_new.mean(axis=(0, 1)))[:6]
+figure, axes = subplots(1, 7, height=2.3)
+picture(axes[0], crop[16:-16, 16:-16].clip(0, 1), "the window")
+for ax, j in zip(axes[1:], busiest, strict=True):
+    picture(ax, C_new[..., j], f"j = {j}", cmap="gray", interpolation="nearest")
+show(
+    figure,
+    caption=f"The six most active of the first layer's {C_new.shape[2]} channels, 16×8 cells each. Nobody designed them. The frame is from OpenCV's sample video (Apache 2.0 and BSD).",
+    alt="A pedestrian beside six coarse grey maps, each bright on other parts of the window.",
+)
 
 # %% [markdown]
-# Five more layers end in four numbers. One is the log odds that the window shows a person, which is added
-# to the trees' score. The other three say how far the person is from the window's centre, across and down,
-# and how much larger. This is **box regression**: we trained it on windows that we had moved off their
-# people on purpose, so the answers were known. Parts of other windows were pasted over them, as a crowd or
-# a lamp post would hide a person.
+# Five more layers end in four numbers. One is the **log odds**, $\log(p / (1 - p))$ for the probability $p$
+# that the window shows a person. Like a tree's vote it is positive for a person, so we add it to the trees'
+# score as one more vote. The other three say how far the person is from the window's centre, across and down,
+# and how much larger. This is **box regression**.
+#
+# All the filters are learned together, by gradient descent on the errors of those four numbers. The answers
+# are known because we moved the training windows off their people on purpose. Most of the windows also had
+# a piece of another pasted in, as a crowd or a lamp post would hide part of a person.
 #
 # Move the window below off its pedestrian. Predict first: if the network gets the person's place right,
 # what should the pink box do?
@@ -628,7 +646,7 @@ def draw_second_look(shift, size):
         right.plot(shift, curve[shifts.index(shift)], "o", color=PALETTE[colour])
     right.set(
         xlabel="Shift (pixels of the window)",
-        ylabel="Overlap with the person (IoU)",
+        ylabel="IoU with the centred answer",
         ylim=(0, 1.03),
     )
     right.legend(loc="lower center", ncols=2)
@@ -653,22 +671,25 @@ n_windows = sum(
     (level.shape[0] - 31) * (level.shape[1] - 15) for level in levels.levels
 )
 assert len(refined.scan(levels)) < n_windows / 500
-assert rate("refined", "fast") < rate("contrast", "fast")
+assert all(rate("refined", v) < rate("contrast", v) for v in ("fast", "exact"))
+assert np.array_equal(refined.scorer.leaves, detectors["contrast"].scorer.leaves)
 say(f"""
-The pink box should stay put, and nearly does. For shifts up to 8 pixels and sizes 15% off, the mean overlap rises from
-{near[0]:.2f} to {near[1]:.2f}. At the sliders' ends it reaches only {far[1]:.2f}: the network never saw such misses in training.
+The pink box should stay put, and nearly does. For shifts up to 8 pixels and sizes 15% off, its mean overlap with the
+centred answer is {near[1]:.2f}, against the window's {near[0]:.2f}. With both sliders at an end it is only {far[1]:.2f}: the network never saw
+such misses in training.
 
-A window costs the network millions of multiplications, so it is the last stage of the cascade. In this
-frame it sees {len(refined.scan(levels))} of {n_windows:,} windows. Its trees are those of `contrast`, so the two rows of the table
-show what it adds: {difference(("refined", "fast"), ("contrast", "fast"))} points on INRIA.
+A window costs the network millions of multiplications, so it comes last. Of this frame's {n_windows:,} windows, the trees pass
+{len(detectors["contrast"].scan(levels)):,}, and the network sees the best of each promising cluster: {len(refined.scan(levels))}. The trees are those of `contrast`, so the
+table shows what the network is worth on INRIA. It lowers the miss rate by {difference(("contrast", "fast"), ("refined", "fast")).lstrip("+")} points with the fast pyramid,
+and by {difference(("contrast", "exact"), ("refined", "exact")).lstrip("+")}, which could be chance, with the exact one.
 """)
 
 # %% [markdown]
 # ## Other people
 #
 # A gain on INRIA might only be a closer fit to INRIA's habits, so we also try people from two other sources.
-# MOT17 has videos of busy streets. COCO has everyday photographs, in which most people are cut off or stand
-# behind something. No setting was chosen on either.
+# MOT17 has videos of busy streets. COCO has everyday photographs, of which we count the upright people from
+# 90 pixels tall; most of them are cut off or stand behind something. No setting was chosen on either.
 
 # %% tags=["remove-input"]
 # Other people
@@ -702,6 +723,10 @@ on_inria, *on_streets, on_coco = (
 noise = 100 * np.subtract(
     *(coco[name]["resampled_log_average_miss_rate"] for name in ("refined", "acf"))
 ).std(ddof=1)
+pooled = {
+    name: 100 * mot[name]["all"]["log_average_miss_rate"] for name in detectors
+}
+assert min(pooled, key=pooled.get) == "dpm"
 assert min(on_streets) > on_inria > 5 and abs(on_coco) < noise
 assert all(
     row[name] > rates["INRIA"][name]
@@ -709,8 +734,9 @@ assert all(
     for name in row
 )
 say(f"""
-`refined` leads ACF by {on_inria:.0f} points on INRIA, and by {" and ".join(f"{lead:.0f}" for lead in on_streets)} on the two streets. **On COCO its lead
-is gone**: {on_coco:.0f} ± {noise:.0f} points. Both were taught only whole people, and a second look cannot supply a missing half.
+`refined` leads ACF by {on_inria:.0f} points on INRIA, and by {" and ".join(f"{lead:.0f}" for lead in on_streets)} on the two streets. **On COCO no lead
+can be seen**: {on_coco:.0f} ± {noise:.0f} points. Rankings are fragile too. If one threshold must serve both streets, `dpm` comes first, with
+{pooled["dpm"]:.0f}% against {pooled["refined"]:.0f}% for `refined`.
 
 These stored results (`sparsebook reproduce street-people` and `other-people`) rest on small samples: {mot["n_people"]} different
 people in {mot["n_images"]} frames of MOT17, and {coco["n_people"]} people in COCO. Every detector does worse on them than on INRIA. A

@@ -62,6 +62,27 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert len(list(tmp_path.iterdir())) == 1
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="no links or modes")
+def test_a_replaced_file_keeps_its_links_and_permissions(tmp_path):
+    (tmp_path / "real").touch(0o600)
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    with storage.atomic_write(tmp_path / "link") as file:
+        file.write(b"new")
+    assert (tmp_path / "real").read_bytes() == b"new"
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_flipped_bit_is_harmless_or_gets_a_clear_error(tmp_path):
+    storage.save_arrays(path := tmp_path / "model.npz", "detector", {}, {"a": 1})
+    whole = path.read_bytes()
+    for place in range(len(whole)):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        try:
+            assert storage.load_arrays(path, "detector") == ({}, {"a": 1})
+        except ValueError as error:
+            assert "damaged" in str(error)
+
+
 def test_truncated_foreign_and_newer_files_get_clear_errors(tmp_path, monkeypatch):
     path = tmp_path / "model.npz"
     storage.save_arrays(path, "detector", {"w": np.arange(99)}, {})

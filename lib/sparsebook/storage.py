@@ -5,6 +5,7 @@ Every stored file names its kind and format version, is written atomically and h
 
 import json
 import os
+import shutil
 import uuid
 import zipfile
 import zlib
@@ -16,6 +17,9 @@ from typing import IO, Any
 import numpy as np
 
 FORMAT_VERSION = 1
+
+# What the readers of zip, NumPy and JSON raise on a damaged file.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError)
 
 PathLike = str | os.PathLike[str]
 
@@ -34,12 +38,14 @@ def data_path(*parts: str) -> Path:
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
     """Open `path` for binary writing. It is replaced only if the block finishes."""
-    target = Path(path)
+    target = Path(path).resolve()  # a link stays a link
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
     try:
         with draft.open("wb") as file:
             yield file
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -60,7 +66,7 @@ def load_arrays(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[
         try:
             arrays = dict(np.lib.npyio.NpzFile(file))
             header = json.loads(str(arrays.pop("header")))
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+        except _DAMAGE as error:
             raise _unreadable(path, kind) from error
     return arrays, _check_header(path, kind, header)
 

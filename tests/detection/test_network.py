@@ -4,9 +4,10 @@ from numpy.testing import assert_allclose
 from scipy.linalg import polar
 from scipy.ndimage import correlate
 
-from sparsebook.detection import RECIPES, Window
+from sparsebook.detection import RECIPES, Refining, Window, load
 from sparsebook.detection.examples import Examples
 from sparsebook.detection.network import Network, descend
+from sparsebook.storage import save_arrays
 
 
 def test_a_layer_is_a_strided_correlation_with_zeros_outside():
@@ -51,3 +52,23 @@ def test_undoing_a_miss_gives_back_the_object():
     assert abs(places[:, [2, 4]] - [20, 220]).max() > 15
     assert_allclose(mended[:, [1, 3]], np.tile([20, 220], (200, 1)))
     assert_allclose(mended[:, [0, 2]].mean(axis=1), 71)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"n_steps": 0}, {"rate": -1}, {"widths": (4, 4)}, {"strides": (0,)}, {"occluded": 7}],
+)
+def test_bad_settings_are_refused_before_any_training(setting):
+    with pytest.raises(ValueError, match=next(iter(setting))[:4]):
+        Refining(**setting)
+
+
+@pytest.mark.parametrize("damage", ["missing", "short", "nan"])
+def test_a_damaged_refiner_does_not_load(damage, tmp_path):
+    arrays, settings = load().to_arrays()
+    last = arrays.pop("refiner.layer5")
+    if damage != "missing":
+        arrays["refiner.layer5"] = last[1:] if damage == "short" else last * np.nan
+    save_arrays(tmp_path / "model.npz", "detector", arrays, settings)
+    with pytest.raises(ValueError, match="damaged"):
+        load(tmp_path / "model.npz")

@@ -23,7 +23,7 @@ def register(commands: Any) -> None:
         "--min-score",
         type=float,
         metavar="SCORE",
-        help="default: the model's own threshold; -1 also lists the doubtful boxes",
+        help="default: the model's own threshold; -100 also lists the doubtful boxes",
     )
     parser.add_argument(
         "--upsample",

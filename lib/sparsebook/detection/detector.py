@@ -44,6 +44,8 @@ class Detector:
     def __post_init__(self) -> None:
         if isinstance(self.scorer, Cascade):  # its kernel trusts these indices
             self.scorer.check_fits(self.window.shape)
+        if self.refiner:
+            self.refiner.check_fits(self.window.shape)
 
     @property
     def threshold(self) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from sparsebook.compute import parallel_map, serial_blas, slices
 from sparsebook.detection.network import Network, descend
+from sparsebook.options import non_negative, positive, whole
 from sparsebook.progress import progress_bar
 
 # How far a window misses its object: deviations across and down in cells, and of the log of size.
@@ -30,6 +31,13 @@ class Refiner:
     network: Network
     mean: np.ndarray
     deviation: np.ndarray
+
+    def check_fits(self, shape: tuple[int, ...]) -> None:
+        """Raise unless the network turns a window of `shape` into four numbers."""
+        with np.errstate(all="ignore"), serial_blas():
+            outputs = self.network((np.ones((1, *shape), np.float32) - self.mean) / self.deviation)
+        if outputs.shape != (1, 4) or not np.isfinite(outputs).all():
+            raise ValueError(f"The refiner is incomplete, or not made for a window of {shape}.")
 
     def judge(self, windows: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Each window's log odds of showing an object, and how it misses that object (`MISS`)."""
@@ -79,6 +87,19 @@ class Refining:
     decay: float = 0.03
     occluded: float = 0.7
     crowded: float = 0.3
+
+    def __post_init__(self) -> None:
+        sizes = (self.widths, self.strides)
+        if any(np.ndim(x) != 1 for x in sizes) or len(self.strides) > len(self.widths):
+            raise ValueError("Give a width for each hidden layer, and at most as many strides.")
+        for size in (*self.widths, *self.strides):
+            whole(size, "each width and stride")
+        for name in ("n_examples", "n_views", "n_steps"):
+            whole(getattr(self, name), name)
+        positive(self.rate, "rate")
+        for name in ("decay", "occluded", "crowded"):
+            if non_negative(getattr(self, name), name) > 1:
+                raise ValueError(f"{name} is {getattr(self, name)}; expected a share from 0 to 1.")
 
     def fit(
         self,
