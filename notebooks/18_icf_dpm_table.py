@@ -735,7 +735,7 @@ assert all(
 )
 say(f"""
 `refined` leads ACF by {on_inria:.0f} points on INRIA, and by {" and ".join(f"{lead:.0f}" for lead in on_streets)} on the two streets. **On COCO no lead
-can be seen**: {on_coco:.0f} ± {noise:.0f} points. Rankings are fragile too. If one threshold must serve both streets, `dpm` comes first, with
+can be seen**: {on_coco:.0f} ± {noise:.0f} points. Rankings are fragile too. If one threshold must serve both streets, `dpm` edges ahead, with
 {pooled["dpm"]:.0f}% against {pooled["refined"]:.0f}% for `refined`.
 
 These stored results (`sparsebook reproduce street-people` and `other-people`) rest on small samples: {mot["n_people"]} different

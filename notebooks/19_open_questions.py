@@ -226,7 +226,7 @@ the far ones {far:.0f}, which is nothing like their joint cost. As long as some 
 the person instead. When only one level per octave keeps its contrast, that level wins the suppression even
 with a box of the wrong size: the hits' mean overlap falls from {mixed["none"]["mean_overlap"]:.2f} to {mixed["all"]["mean_overlap"]:.2f}.
 
-Normalising late leaves a loss of {cured:.1f} points, so the shipped `dpm` and `hog` do that. (Our model was trained on
+Normalising late comes within {abs(cured):.1f} points of the exact pyramid, so the shipped `dpm` and `hog` do that. (Our model was trained on
 exact features. The survey's loss is far smaller, but on other data and by another measure.)
 """)
 claim(
@@ -509,7 +509,7 @@ windows = {name: run["windows_per_image"] for name, run in fast_runs.items()}
 say(f"""
 **It hides the fit of the boxes.** At an overlap of 0.8 the log-average miss rate exceeds 50% for all but `refined`, the one
 detector that corrects its boxes. Its network gains {regression[0.5]:.0f} points at 0.5 and {regression[0.8]:.0f} at 0.8. The ranking
-changes too. DPM is within {by_overlap["dpm"][0.5] - by_overlap["acf"][0.5]:.0f} points of ACF at 0.5, but {by_overlap["dpm"][0.8] - by_overlap["acf"][0.8]:.0f} behind at 0.8, where even the rigid HOG
+changes too. DPM is within {by_overlap["dpm"][0.5] - by_overlap["acf"][0.5]:.1f} points of ACF at 0.5, but {by_overlap["dpm"][0.8] - by_overlap["acf"][0.8]:.0f} behind at 0.8, where even the rigid HOG
 template beats it. Both HOG models step 8 pixels to ACF's 4, which probably explains most of that.
 
 It can also hide some of the fast pyramid's cost. For ACF that is {spread(hidden[0.5], ".1f")} points at 0.5 and
