@@ -164,8 +164,13 @@ def test_the_part_models_scan_agrees_with_placing_parts_in_a_crop():
     index = list(levels.scales).index(1)
     best = max(dpm.scorer.scan(levels, index, dpm.window), key=lambda hit: hit[2])
     box = dpm.window.boxes(best[None, :2], levels.cell_sizes[index])[0]
-    _, scores = dpm.scorer.place(dpm.window.describe(dpm.window.crop(image, box))[None])
-    assert scores[0] == pytest.approx(best[2], abs=0.05)
+    window = dpm.window.describe(dpm.window.crop(image, box))[None]
+    root = np.vdot(window["root"], dpm.scorer.root) + dpm.scorer.bias
+    roots, parts = dpm.scorer.score_maps(levels, index, dpm.window)
+    place = tuple(best[:2].astype(int))
+    assert roots[place] + parts[place] == pytest.approx(best[2])
+    assert dpm.scorer.place(window)[1][0] - root == pytest.approx(parts[place], abs=0.01)
+    assert root == pytest.approx(roots[place], abs=0.15)  # a crop's root is resampled twice
 
 
 @given(st.integers(3, 60), st.integers(4, 60))
