@@ -3,7 +3,7 @@ in the cache, and the peak memory of its largest process (Linux).
 
 Pictures are copies of a 768×576 street frame. `train` runs its default method on pictures of
 256×256 with a few people each. Recordings are two noises at 7 microphones and 16 kHz. Peers are
-the shortest Python scripts that do the same job. `lab` is timed until its server listens. The
+short Python scripts that do the same job. `lab` is timed until its server listens. The
 [detection manual](detection.md) has the times of the full-size trainings.
 """
 

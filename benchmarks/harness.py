@@ -61,7 +61,7 @@ def quantity(value: float, unit: str, *, digits: int = 3) -> str:
         value, unit = (value * 1e3, "ms") if value >= 1e-3 else (value * 1e6, "µs")
     if unit == "MB" and value < 1:
         value, unit = value * 1e3, "kB"
-    return f"{float(f'{value:.{digits}g}'):g} {unit}"
+    return f"{float(f'{value:.{digits}g}'):g}\N{NO-BREAK SPACE}{unit}"
 
 
 def best_time(function: Callable[[], object], *, budget: float = 1.0, repeats: int = 3) -> float:
