@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from bench_doa import RATE, two_noises
-from harness import Sizes
+from harness import Sizes, run_metered
 from PIL import Image
 
 from sparsebook import detection
@@ -30,13 +30,6 @@ from sparsebook.storage import data_path
 
 SPARSEBOOK = str(Path(sys.executable).with_name("sparsebook"))
 
-# A small process in between keeps this one's own memory out of the count.
-_METER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
-"""
 _OPENCV = """
 import cv2, pathlib, sys
 hog = cv2.HOGDescriptor()
@@ -60,16 +53,16 @@ def run() -> Iterator[Sizes]:
         os.chdir(scratch)
         folders = [_pictures(count) for count in (1, 30, 300)]
         commands = [["detect", folder] for folder in folders]
-        _meter(SPARSEBOOK, *commands[0])  # compile
+        run_metered(SPARSEBOOK, *commands[0])  # compile
         yield _measure("`detect`: 1 / 30 / 300 pictures", commands, "OpenCV's HOG", _OPENCV)
         commands = [
             ["train", _labelled(count), "--output", f"{count}.npz"] for count in (5, 10, 100, 1000)
         ]
-        _meter(SPARSEBOOK, *commands[0])
+        run_metered(SPARSEBOOK, *commands[0])
         yield _measure("`train`: 10 / 100 / 1000 pictures", commands[1:])
         np.savetxt("star.csv", STAR, delimiter=",", header="x,y,z", comments="")
         commands = [["locate", _recording(s), "--geometry", "star.csv"] for s in (6, 60, 600)]
-        _meter(SPARSEBOOK, *commands[0])
+        run_metered(SPARSEBOOK, *commands[0])
         yield _measure("`locate`: 6 / 60 / 600 s", commands, "pyroomacoustics", _NORM_MUSIC)
         yield _measure("`reproduce`: spd-figure1", [["reproduce", "spd-figure1", "--output", "r"]])
         yield _measure("`copy`: whole / student", [["copy", "course"], ["copy", "s", "--student"]])
@@ -81,14 +74,11 @@ def run() -> Iterator[Sizes]:
 
 
 def _measure(task: str, commands: Sequence[list[str]], peer: str = "", script: str = "") -> Sizes:
-    seconds, megabytes = zip(*(_meter(SPARSEBOOK, *words) for words in commands), strict=True)
-    theirs = [_meter(sys.executable, "-c", script, words[1])[0] for words in commands if script]
+    seconds, megabytes = zip(*(run_metered(SPARSEBOOK, *words) for words in commands), strict=True)
+    theirs = [
+        run_metered(sys.executable, "-c", script, words[1])[0] for words in commands if script
+    ]
     return Sizes(task, seconds, megabytes, peer, theirs)
-
-
-def _meter(*command: str) -> list[float]:
-    output = subprocess.check_output([sys.executable, "-c", _METER, *command])
-    return [float(number) for number in output.split()]
 
 
 def _lab() -> Sizes:

@@ -11,7 +11,6 @@ pixel. `dpm` has no peer here; the yardstick is only a ruler for it.
 Peak memory is that of a fresh process, on Linux.
 """
 
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -19,7 +18,7 @@ from functools import partial
 import numpy as np
 import peers
 import skimage.data
-from harness import Row, best_time
+from harness import Row, best_time, run_metered
 
 from sparsebook import detection, pyramid
 from sparsebook.compute import limit_threads
@@ -29,13 +28,12 @@ YARDSTICK = "OpenCV HOG detector"
 TARGETS = {"acf": 16, "refined": 4, "hog": 1}
 
 _LARGE_PHOTO = """
-import resource, numpy as np
+import numpy as np
 from sparsebook import detection
 from sparsebook.images import read_image
 from sparsebook.storage import data_path
 frame = read_image(data_path("street", "frame600.jpg"))
 detection.load().detect(np.tile(frame, (7, 8, 1)))
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 
 
@@ -91,7 +89,5 @@ def _other_sizes(photo: np.ndarray, acf: detection.Detector) -> Iterator[Row]:
 
 
 def _peak_memory() -> Row:
-    # A shell in between keeps this process's own peak memory out of the count.
-    command = ["sh", "-c", '"$@" && :', "sh", sys.executable, "-c", _LARGE_PHOTO]
-    kilobytes = int(subprocess.check_output(command))
-    return Row("Peak memory, 25 megapixels", kilobytes / 2**20, target=2, unit="GB")
+    _, megabytes = run_metered(sys.executable, "-c", _LARGE_PHOTO)
+    return Row("Peak memory, 25 megapixels", megabytes / 1000, target=2, unit="GB")

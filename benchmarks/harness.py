@@ -1,11 +1,21 @@
 """Timing beside a peer. Each ``bench_*.py`` has its method as a docstring, and ``run()``."""
 
+import subprocess
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 PEER_GAIN = 2
+
+# A small process in between keeps this one's own memory out of the count.
+_METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
+"""
 
 
 @dataclass(frozen=True)
@@ -89,3 +99,9 @@ def peak_megabytes(function: Callable[[], object]) -> float:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 1e6
+
+
+def run_metered(*command: str) -> list[float]:
+    """A command's wall time, and the peak megabytes of its largest process (Linux)."""
+    output = subprocess.check_output([sys.executable, "-c", _METER, *command])
+    return [float(number) for number in output.split()]

@@ -10,8 +10,6 @@ from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any
 
-_COLUMNS = ("image", "xmin", "ymin", "xmax", "ymax", "score")
-
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("detect", help="find pedestrians in pictures; write boxes as CSV")
@@ -38,7 +36,7 @@ def register(commands: Any) -> None:
 
 def run(arguments: Namespace) -> int:
     from sparsebook import detection
-    from sparsebook.datasets.boxes import image_files
+    from sparsebook.datasets.boxes import CORNERS, image_files
     from sparsebook.images import read_image
     from sparsebook.progress import progress_bar
 
@@ -47,10 +45,10 @@ def run(arguments: Namespace) -> int:
     files = [f for p in arguments.images for f in (p.is_dir() and image_files(p)) or [p]]
     if arguments.annotate:
         arguments.annotate.mkdir(parents=True, exist_ok=True)
-    n_skipped = 0
-    with _table_file(arguments.output) as stream:
+    header, n_skipped = ",".join(["image", *CORNERS, "score"]) + "\n", 0
+    with _table_file(arguments.output, header) as stream:
         table = csv.writer(stream, lineterminator="\n")
-        table.writerow(_COLUMNS)
+        stream.write(header)
         for file in progress_bar(files, label="images", show=not stream.isatty()):
             try:
                 image = read_image(file)
@@ -74,7 +72,7 @@ def run(arguments: Namespace) -> int:
 
 
 @contextmanager
-def _table_file(path: Path | None) -> Iterator[IO[str]]:
+def _table_file(path: Path | None, header: str) -> Iterator[IO[str]]:
     """Where the rows go. A new file grows row by row; earlier detections stay until the end."""
     from sparsebook.storage import atomic_write
 
@@ -84,7 +82,7 @@ def _table_file(path: Path | None) -> Iterator[IO[str]]:
     if path.suffix.lower() != ".csv":
         raise ValueError(f"--output {path} must end in .csv.")
     earlier = path.read_bytes() if path.exists() else b""
-    if earlier and not earlier.startswith(",".join(_COLUMNS).encode() + b"\n"):
+    if earlier and not earlier.startswith(header.encode()):
         raise ValueError(f"{path} exists, and is not from `detect`. Choose another --output.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) if earlier else path.open("wb") as file:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sparsebook.compute import parallel_map, slices, thread_count
 from sparsebook.options import non_negative, whole
-from sparsebook.spd.interior_point import solve_batch, workspace
+from sparsebook.spd.interior_point import MANY_ATOMS, solve_batch, workspace
 from sparsebook.spd.lanes import WIDTH
 from sparsebook.spd.validation import (
     as_matrices,
@@ -176,7 +176,7 @@ def _balancing_frame(total: np.ndarray) -> np.ndarray:
 
 def _chunks(count: int, n_atoms: int, n: int) -> list[slice]:
     entries = n * (n + 1) / 2
-    rank = min(n_atoms, 4 * entries)
+    rank = min(n_atoms, MANY_ATOMS * entries)
     work = 5000 + n_atoms * (entries**2 / 2 + rank * entries + rank**2 / 6)
     shortest, longest = (limit / work for limit in _CHUNK_WORK)
     size = min(max(count / (4 * thread_count()), shortest), longest)

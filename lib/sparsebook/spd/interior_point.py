@@ -51,7 +51,7 @@ _VANISHING = 1e3
 # Mehrotra's bold steps can cycle, on a few problems in a million. Timid ones then take over.
 _BOLD_ITERATIONS = 40
 # With this many atoms to each entry of a packed matrix, the Hessian is never formed.
-_MANY = 4
+MANY_ATOMS = 4
 
 
 class Workspace(NamedTuple):
@@ -69,7 +69,7 @@ class Workspace(NamedTuple):
 def workspace(n_atoms: int, n: int) -> Workspace:
     """Memory for problems with `n_atoms` atoms of size n × n."""
     K, side, m = (-(-size // BLOCK) * BLOCK for size in (n_atoms, n, n * (n + 1) // 2))
-    order = min(K, _MANY * m + 1)
+    order = min(K, MANY_ATOMS * m + 1)
     m += 1  # rows of a power-of-two length would compete for the same cache lines
     shapes = [
         (K, m),
@@ -305,18 +305,18 @@ def _factor_hessian(
                         y_a * Y[b, d] + w_a * U[b, d] + u_a * W[b, d]
                     )
                 q += c + 1
-            if _MANY * m < K:
+            if MANY_ATOMS * m < K:
                 for q in range(p + 1):
                     H[p, q] = H[q, p] = rows[row, q]
             rows[row, p] *= 0.5
             for beyond in range(1, BLOCK):
                 rows[row, p + beyond] = splat(0.0)
             p += 1
-            if _MANY * m >= K and (row == BLOCK - 1 or p == m):
+            if MANY_ATOMS * m >= K and (row == BLOCK - 1 or p == m):
                 multiply(G, B, rows, K, BLOCK, p, p - 1 - row)
     for i in range(K):
         V[_PIVOT, i] = V[_S, i] / V[_X, i]
-    if _MANY * m < K:
+    if MANY_ATOMS * m < K:
         factor_low_rank(G, V[_PIVOT], B, H, K, m)
         return
     multiply(H, B, G, K, K, m, 0)
@@ -378,7 +378,7 @@ def _direction(
 ) -> Lanes:
     """Turn the right-hand side in V[_DX] into Newton steps. Return their feasible length."""
     m = n * (n + 1) >> 1
-    if _MANY * m < K:
+    if MANY_ATOMS * m < K:
         solve_low_rank(G, V[_PIVOT], B, V[_DX], packed, K, m)
     else:
         solve(H, V[_DX], K)

@@ -28,12 +28,8 @@ def other_people(output: Path) -> Record:
     results: dict[str, Any] = {"n_people": sum(map(len, truths)), "n_images": len(truths)}
     for name in detection.SHIPPED:
         found = over_images(detection.load(name).detect, data.files)
-        scores = detection.evaluate(found, truths, ignore=ignore, aspect=ASPECT)
-        results[name] = {
-            "log_average_miss_rate": scores.log_average_miss_rate,
-            "resampled_log_average_miss_rate": resampled(found, truths, ignore),
-            "average_precision": scores.average_precision,
-        }
+        spread = {"resampled_log_average_miss_rate": resampled(found, truths, ignore)}
+        results[name] = _headlines(found, truths, ignore) | spread
     dataset = "COCO (Lin et al. 2014): people from 90 pixels tall, at most 0.55 times as wide"
     return Record(dataset, 0, results)
 
@@ -54,14 +50,18 @@ def street_people(output: Path) -> Record:
     for name in detection.SHIPPED:
         found, results[name] = over_images(detection.load(name).detect, files), {}
         for group, some in groups.items():
-            boxes, objects, regions = ([x[i] for i in some] for x in (found, truths, ignore))
-            scores = detection.evaluate(boxes, objects, ignore=regions, aspect=ASPECT)
-            results[name][group] = {
-                "log_average_miss_rate": scores.log_average_miss_rate,
-                "average_precision": scores.average_precision,
-            }
+            chosen = ([column[i] for i in some] for column in (found, truths, ignore))
+            results[name][group] = _headlines(*chosen)
     dataset = "MOT17 (Milan et al. 2016): pedestrians from 100 pixels tall, at least 65% visible"
     return Record(dataset, 0, results)
+
+
+def _headlines(found: list, truths: list, ignore: list) -> dict[str, Any]:
+    scores = detection.evaluate(found, truths, ignore=ignore, aspect=ASPECT)
+    return {
+        "log_average_miss_rate": scores.log_average_miss_rate,
+        "average_precision": scores.average_precision,
+    }
 
 
 def _mot_video(folder: Path) -> list[tuple[Path, np.ndarray, np.ndarray, np.ndarray]]:
