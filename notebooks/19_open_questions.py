@@ -202,7 +202,7 @@ ax.set(
 )
 show(
     figure,
-    caption="The cost of approximating finished HOG, split four ways into pairs of groups. The green bar is the library's own fast pyramid. Error bars are standard deviations over resampled test images.",
+    caption="The cost of approximating finished HOG, split four ways into pairs of groups. The last row, with next to no bar, is the library's own fast pyramid. Error bars are standard deviations over resampled test images.",
     alt="A bar chart of the rise in miss rate for ten choices of approximated levels.",
 )
 
