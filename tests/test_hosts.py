@@ -55,6 +55,23 @@ def test_results_are_the_same(host):
         assert_array_equal(getattr(result, field), values)
 
 
+def test_kernels_from_the_cache_round_as_freshly_compiled_ones(tmp_path):
+    script = (
+        "from test_hosts import jobs\n"
+        "for f, arguments, field in jobs(): print(getattr(f(*arguments), field).tolist())"
+    )
+    fresh, cached = (
+        subprocess.check_output(
+            [sys.executable, "-c", script],
+            cwd=Path(__file__).parent,
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        ).splitlines()
+        for _ in range(2)
+    )
+    assert any(tmp_path.rglob("*.nbc"))
+    assert [a == b for a, b in zip(fresh, cached, strict=True)] == len(jobs()) * [True]
+
+
 def test_joblib_workers_share_out_the_cores():
     counts = joblib.Parallel(2)(joblib.delayed(compute.thread_count)() for _ in range(2))
     assert sum(counts) <= max(joblib.cpu_count(), 2)

@@ -38,6 +38,15 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return numba.njit(function, **settings | {"cache": False})
 
 
+def inlined(**options: Any) -> Any:
+    """As `kernel`, for a step with `fastmath` that only other kernels call.
+
+    A step that is not inlined exists twice, optimised differently: one copy runs after compiling
+    and the other after loading from the cache. With `fastmath` the two can round differently.
+    """
+    return kernel(forceinline=True, no_cpython_wrapper=True, **options)
+
+
 def thread_count() -> int:
     """Threads that the caller may use: ``NUMBA_NUM_THREADS``, or less in `limit_threads`."""
     return getattr(_local, "limit", _ALL_THREADS)

@@ -10,9 +10,9 @@ compiles those several times faster than array expressions.
 
 import numpy as np
 
-from sparsebook.compute import kernel
+from sparsebook.compute import inlined, kernel
 
-_step = kernel(fastmath={"reassoc", "contract", "nsz"}, no_cpython_wrapper=True, cache=False)
+_step = inlined(fastmath={"reassoc", "contract", "nsz"}, cache=False)
 
 _RIDGE = 1e-12  # keeps the Hessian definite when atoms repeat or outnumber the data
 _BLOCK = 256  # floats of each row of A that `_scan` holds in the first-level cache

@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from numpy import float32 as f32
 from numpy import ndarray as Array
 
-from sparsebook.compute import kernel
+from sparsebook.compute import inlined, kernel
 
 # The processor's vector width and shuffle instruction. Without one, lanes are picked singly.
 _SHUFFLES = {
@@ -26,7 +26,7 @@ _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 LANES, _SHUFFLE = next((_SHUFFLES[name] for name in _SHUFFLES if name in _FEATURES), (4, ""))
 
 # A step handles one row. Without reference counting, its views of arrays are free.
-step = kernel(_nrt=False, no_cpython_wrapper=True, fastmath={"contract", "nsz", "nnan"})
+step = inlined(_nrt=False, fastmath={"contract", "nsz", "nnan"})
 helper = kernel(no_cpython_wrapper=True)
 
 
