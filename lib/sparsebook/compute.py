@@ -94,19 +94,24 @@ if hasattr(os, "register_at_fork"):
 def serial_blas() -> Iterator[None]:
     """Keep BLAS from adding its threads to ours. The limit holds until the last caller leaves."""
     with _blas_lock:
-        _blas_users.append(_blas_users[0] if _blas_users else _blas().limit(limits=1))
+        if _blas_users:
+            _blas_users.append(_blas_users[0])
+        else:  # threadpoolctl's own context would take longer than a small matrix does
+            _blas_users.append([(blas, blas.num_threads) for blas in _blas_libraries()])
+            for blas, _ in _blas_users[0]:
+                blas.set_num_threads(1)
     try:
         yield
     finally:
         with _blas_lock:
-            limit = _blas_users.pop()
-            if not _blas_users:
-                limit.restore_original_limits()
+            before = _blas_users.pop()
+            for blas, count in () if _blas_users else before:
+                blas.set_num_threads(count)
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def slices(count: int, size: int) -> list[slice]:

@@ -9,15 +9,13 @@ from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.blas import dtrsm
 
 from sparsebook.compute import parallel_map, serial_blas, slices
 from sparsebook.spd import factor_kernels as kernels
+from sparsebook.spd import large_logarithms
 from sparsebook.spd.validation import as_matrices, check_same_side, factorise, flattened, resolution
 
 _ENTRIES_AT_A_TIME = 2**17
-# Above these sides, LAPACK finds eigenvalues, and eigenvectors, faster than the kernels do.
-_LARGE_FOR_VALUES, _LARGE_FOR_VECTORS = 34, 56
 
 
 def logdet_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
@@ -51,29 +49,38 @@ def geodesic_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
 def log_euclidean_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     """The Frobenius norm of log X − log Y. It never exceeds the geodesic distance."""
     first, second = _check_pair(X, Y)
-    return np.linalg.norm(_log_vectors("X", first) - _log_vectors("Y", second), axis=-1)
+    of_x, of_y = flattened(factorise("X", first)), flattened(factorise("Y", second))
+    vectors = _log_vectors(np.concatenate([of_x, of_y]))  # together, they fill more lanes
+    difference = _shaped(vectors[: len(of_x)], first) - _shaped(vectors[len(of_x) :], second)
+    return np.sqrt(np.einsum("...i,...i", difference, difference))
 
 
 def log_vectors(S: ArrayLike) -> np.ndarray:
     """Matrix logarithms as vectors of n(n+1)/2 entries, at log-Euclidean distances apart."""
-    return _log_vectors("S", as_matrices("S", S))
+    matrices = as_matrices("S", S)
+    return _shaped(_log_vectors(flattened(factorise("S", matrices))), matrices)
 
 
 def measure_pairs(
     measure: int, X: np.ndarray, Y: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
     """One of the kernels' measures of each X[row] and Y[column], counting through the stacks."""
-    if measure == kernels.GEODESIC and X.shape[-1] > _LARGE_FOR_VALUES:
-        return _large_geodesics(factorise("X", X), factorise("Y", Y), rows, columns)
     first, second, n = flattened(X), flattened(Y), X.shape[-1]
     values, resolutions = np.empty(rows.size), (resolution(X), resolution(Y))
 
-    def compare(part: slice) -> None:
-        pairs = np.array([rows.flat[part], columns.flat[part]])
-        memory = kernels.scratch(n)
-        kernels.compare_pairs(first, second, pairs, resolutions, measure, memory, values[part])
+    geodesic, count = measure == kernels.GEODESIC, len(values)
+    singly = _suits_lapack(n, count, 24) if geodesic else kernels.goes_singly(n, count)
+    by_lapack = geodesic and singly
 
-    parallel_map(compare, _parts(len(values), n))
+    def compare(part: slice) -> None:
+        pairs, out = np.array([rows.flat[part], columns.flat[part]]), values[part]
+        ratios, memory = np.empty((len(out) * by_lapack, n, n)), kernels.scratch(n, singly)
+        kernels.compare_pairs(first, second, pairs, resolutions, measure, memory, out, ratios)
+        if by_lapack and not np.isnan(out).any():
+            with serial_blas():
+                out[:] = [large_logarithms.log_norm(ratio) for ratio in ratios]
+
+    parallel_map(compare, _parts(count, n, singly))
     if np.isnan(values).any():  # one of these names the faulty matrix
         factorise("X", X)
         factorise("Y", Y)
@@ -102,45 +109,31 @@ def _check_pair(X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return first, second
 
 
-def _log_vectors(name: str, S: np.ndarray) -> np.ndarray:
-    factors, n = flattened(factorise(name, S)), S.shape[-1]
+def _log_vectors(factors: np.ndarray) -> np.ndarray:
+    n = factors.shape[-1]
     vectors = np.empty((len(factors), n * (n + 1) // 2))
+    by_lapack = _suits_lapack(n, len(factors), 33)
 
     def fill(part: slice) -> None:
-        if n <= _LARGE_FOR_VECTORS or not _large_logarithms(factors[part], vectors[part]):
-            kernels.logarithms(factors[part], kernels.scratch(n), vectors[part])
+        if by_lapack:
+            with serial_blas():
+                vectors[part] = [large_logarithms.log_vector(factor) for factor in factors[part]]
+        else:
+            kernels.logarithms(factors[part], kernels.scratch(n, False), vectors[part])
 
-    parallel_map(fill, _parts(len(factors), n))
+    parallel_map(fill, _parts(len(factors), n, by_lapack))
+    return vectors
+
+
+def _shaped(vectors: np.ndarray, S: np.ndarray) -> np.ndarray:
     return vectors.reshape(*S.shape[:-2], vectors.shape[1])
 
 
-def _large_geodesics(
-    of_x: np.ndarray, of_y: np.ndarray, rows: np.ndarray, columns: np.ndarray
-) -> np.ndarray:
-    """Geodesic distances from Cholesky factors, as in `measure_pairs`."""
-    of_x, of_y = flattened(of_x), flattened(of_y)
-
-    def distance(pair: tuple[int, int]) -> float:
-        ratio = dtrsm(1.0, of_y[pair[1]].T, of_x[pair[0]].T, side=1)
-        return 2 * float(np.linalg.norm(np.log(np.linalg.svdvals(ratio))))
-
-    with serial_blas():
-        values = parallel_map(distance, zip(rows.flat, columns.flat, strict=True))
-    return np.reshape(values, rows.shape)[()]
+def _suits_lapack(n: int, count: int, crossing: int) -> bool:
+    """Whether LAPACK beats the rotations: above side `crossing`, or less if lanes stay empty."""
+    return n > crossing * (min(count, kernels.WIDTH) / kernels.WIDTH) ** 0.4
 
 
-def _large_logarithms(factors: np.ndarray, out: np.ndarray) -> bool:
-    """As `kernels.logarithms`, unless LAPACK would lose the small eigenvalues' digits."""
-    with serial_blas():
-        values, vectors = np.linalg.eigh(factors @ factors.swapaxes(1, 2))
-        if (values[:, 0] < 1e-7 * values[:, -1]).any():
-            return False
-        logarithms = vectors * np.log(values)[:, None] @ vectors.swapaxes(1, 2)
-    a, b = np.triu_indices(factors.shape[-1])
-    out[:] = logarithms[:, a, b] * np.where(a == b, 1, np.sqrt(2))
-    return True
-
-
-def _parts(count: int, n: int) -> list[slice]:
-    size = kernels.WIDTH * (1 + _ENTRIES_AT_A_TIME // (kernels.WIDTH * n * n))
-    return slices(count, size)
+def _parts(count: int, n: int, singly: bool) -> list[slice]:
+    group = 1 if singly else kernels.WIDTH
+    return slices(count, group * (1 + _ENTRIES_AT_A_TIME // (group * n * n)))

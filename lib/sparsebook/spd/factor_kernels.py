@@ -1,18 +1,27 @@
-"""Kernels that check, factor and compare stacks of matrices, eight at a time (see `lanes`)."""
+"""Kernels that check, factor and compare stacks of matrices.
+
+Small matrices go eight at a time, one to a lane. Large ones go singly, with eight columns to a
+vector. The memory from `scratch` says which, and numba compiles the same code for each.
+"""
+
+from math import sqrt
 
 import numpy as np
 
 from sparsebook.compute import kernel
-from sparsebook.spd.lane_algebra import cholesky, combine, invert_factor, log_det, step
+from sparsebook.spd.lane_algebra import BLOCK, accumulate, log_det, step
 from sparsebook.spd.lanes import (
     WIDTH,
     LaneArray,
     Lanes,
     allocate,
     as_lanes,
+    by_lane,
+    entries,
     log,
+    row_vectors,
     splat,
-    sqrt,
+    summed,
     where,
 )
 
@@ -21,29 +30,39 @@ ASYMMETRY = 1e-5
 
 LOGDET, JEFFREYS, STEIN, GEODESIC = range(4)
 
-# Each of two matrices has three slots: itself, its Cholesky factor and that factor's inverse.
-_X, _Y, _FACTOR, _INVERSE, _WORK, _RESULT = 0, 3, 1, 2, 6, 7
+_X, _Y, _WORK = range(3)
 
 
-def scratch(n: int) -> np.ndarray:
+def goes_singly(n: int, count: int) -> bool:
+    """Whether n × n matrices are too large for eight to fit in the cache, or too few."""
+    return n > (48 if count > 3 else 12)
+
+
+def scratch(n: int, singly: bool) -> np.ndarray:
     """The memory that these kernels need for n × n matrices."""
-    return allocate(_RESULT + 1, n, n)
+    rows = -(-n // BLOCK) * BLOCK
+    if singly:  # an odd number of vectors a row keeps a column's entries apart in the cache
+        return allocate(3, rows, -(-n // WIDTH) | 1).reshape(3, rows, -1)
+    return allocate(3, rows, rows)
 
 
 @kernel(_nrt=False)
 def factorise_stack(S: np.ndarray, resolution: float, memory: np.ndarray, out: np.ndarray) -> int:
     """Write Cholesky factors to the lower triangles of `out`. Return the first fault, or -1."""
-    M, n = as_lanes(memory), S.shape[1]
-    for first in range(0, len(S), WIDTH):
-        for lane in range(WIDTH):
-            _load(memory[_X], lane, S[min(first + lane, len(S) - 1)])
-        M[_RESULT, 0, 0] = _factorise(M[_X:], resolution, n)
-        for lane in range(min(WIDTH, len(S) - first)):
-            if memory[_RESULT, 0, 0, lane] == 0:
+    M, numbers, n = entries(memory), by_lane(memory), S.shape[1]
+    width = numbers.shape[3]
+    for first in range(0, len(S), width):
+        for lane in range(width):
+            _load(numbers[_X], lane, S[min(first + lane, len(S) - 1)])
+        sound = _symmetrise(M[_X], n)
+        sound *= _factorise(M[_X], M[_WORK], resolution, n)
+        row_vectors(M[_WORK])[0, 0] = sound
+        for lane in range(min(width, len(S) - first)):
+            if numbers[_WORK, 0, 0, lane] == 0:
                 return first + lane
             for a in range(n):
                 for b in range(a + 1):
-                    out[first + lane, a, b] = memory[_X + _FACTOR, a, b, lane]
+                    out[first + lane, a, b] = numbers[_X, b, a, lane]
     return -1
 
 
@@ -56,37 +75,48 @@ def compare_pairs(
     measure: int,
     memory: np.ndarray,
     out: np.ndarray,
+    ratios: np.ndarray,
 ) -> None:
-    """Overwrite `out` with the `measure` of each pair of indices; NaN if a matrix is faulty."""
-    M, n = as_lanes(memory), X.shape[1]
-    for first in range(0, len(out), WIDTH):
-        for lane in range(WIDTH):
+    """Overwrite `out` with the `measure` of each pair of indices; NaN if a matrix is faulty.
+
+    Taken singly, geodesic distances are left to the caller: `ratios` receives matrices whose
+    squared singular values are the eigenvalues of X Y⁻¹.
+    """
+    M, numbers, n = entries(memory), by_lane(memory), X.shape[1]
+    x, y, work, width = M[_X], M[_Y], M[_WORK], numbers.shape[3]
+    for first in range(0, len(out), width):
+        for lane in range(width):
             pair = min(first + lane, len(out) - 1)
-            _load(memory[_X], lane, X[pairs[0, pair]])
-            _load(memory[_Y], lane, Y[pairs[1, pair]])
-        sound = _factorise(M[_X:], resolutions[0], n) * _factorise(M[_Y:], resolutions[1], n)
-        # An inverse factor has the reciprocal diagonal that log_det expects.
-        of_x, of_y = log_det(M[_X + _INVERSE], n), log_det(M[_Y + _INVERSE], n)
+            _load(numbers[_X], lane, X[pairs[0, pair]])
+            _load(numbers[_Y], lane, Y[pairs[1, pair]])
+        sound, value = _symmetrise(x, n) * _symmetrise(y, n), splat(0.0)
         if measure == STEIN:
-            combine(M[_WORK], M[_X], splat(1.0), M[_Y], n)
-            cholesky(M[_WORK], n)
-            value = log_det(M[_WORK], n) - n * np.log(2.0) - 0.5 * (of_x + of_y)
+            _add(row_vectors(work), row_vectors(x), row_vectors(y))
+            _eliminate(work, work, n, measure == STEIN)
+            value = -n * np.log(2.0) - log_det(work, n)
+        sound *= _factorise(x, work, resolutions[0], n) * _factorise(y, work, resolutions[1], n)
+        if measure == STEIN:
+            value += 0.5 * (log_det(x, n) + log_det(y, n))
         else:
-            value = _ratio(M[_WORK], M[_Y + _INVERSE], M[_X + _FACTOR], n) - n
+            value = _ratio(x, y, work, n) - n
             if measure == LOGDET:
-                value -= of_x - of_y
+                value += log_det(x, n) - log_det(y, n)
             elif measure == JEFFREYS:
-                value = 0.5 * (value + _ratio(M[_WORK], M[_X + _INVERSE], M[_Y + _FACTOR], n) - n)
+                value = 0.5 * (value + _ratio(y, x, work, n) - n)
+            elif memory.ndim == 3:
+                for a in range(n):
+                    for b in range(n):
+                        ratios[first, a, b] = work[a, b]
             else:
                 _orthogonalise(memory, n)
                 value = splat(0.0)
                 for a in range(n):
-                    logarithm = log(_dot(M[_WORK, a], M[_WORK, a]))
+                    logarithm = log(_dot(work[a], work[a], n))
                     value += logarithm * logarithm
                 value = sqrt(value)
-        M[_RESULT, 0, 0] = where(sound, where(value > 0.0, value, 0.0), np.nan)
-        for lane in range(min(WIDTH, len(out) - first)):
-            out[first + lane] = memory[_RESULT, 0, 0, lane]
+        row_vectors(work)[0, 0] = where(sound, where(value > 0.0, value, 0.0), np.nan)
+        for lane in range(min(width, len(out) - first)):
+            out[first + lane] = numbers[_WORK, 0, 0, lane]
 
 
 @kernel(_nrt=False)
@@ -99,7 +129,7 @@ def logarithms(factors: np.ndarray, memory: np.ndarray, out: np.ndarray) -> None
             _load(memory[_WORK], lane, factors[min(first + lane, len(out) - 1)].T)
         _orthogonalise(memory, n)  # the rows are now eigenvectors times roots of eigenvalues
         for k in range(n):
-            value = _dot(rows[k], rows[k])
+            value = _dot(rows[k], rows[k], n)
             weights[k] = log(value) / value
         start = 0
         for a in range(n):
@@ -122,48 +152,97 @@ def _load(slot: np.ndarray, lane: int, matrix: np.ndarray) -> None:
 
 
 @step
-def _factorise(slots: LaneArray, resolution: float, n: int) -> Lanes:
-    """Symmetrise the first slot and fill the next two. True where the matrix is sound."""
-    S, L, inverse = slots[0], slots[_FACTOR], slots[_INVERSE]
-    sound = splat(1.0)
+def _add(out: LaneArray, A: LaneArray, B: LaneArray) -> None:
+    for a in range(len(out)):
+        for b in range(out.shape[1]):
+            out[a, b] = A[a, b] + B[a, b]
+
+
+@step
+def _symmetrise(S: LaneArray, n: int) -> Lanes:
+    """Put the symmetric part in the upper triangle. True where S was symmetric enough."""
+    faults = 0.0 * S[0, 0]
     for a in range(n):
         allowed = ASYMMETRY**2 * S[a, a]
-        for b in range(a + 1):
-            skew = S[a, b] - S[b, a]
-            sound *= 1.0 - (skew * skew > allowed * S[b, b])
-            S[a, b] = inverse[a, b] = 0.5 * (S[a, b] + S[b, a])
-    sound *= cholesky(inverse, n)
-    for a in range(n):
         for b in range(a):
-            L[a, b] = inverse[a, b]
-        L[a, a] = 1.0 / inverse[a, a]
-    invert_factor(inverse, n)
+            skew = S[a, b] - S[b, a]
+            faults += skew * skew > allowed * S[b, b]
+            S[b, a] += 0.5 * skew
+    return splat(faults) < 1.0
+
+
+@step
+def _factorise(S: LaneArray, work: LaneArray, resolution: float, n: int) -> Lanes:
+    """Overwrite S's upper triangle with U, where S = UᵀU. True where S is safely definite."""
+    _clear(row_vectors(work))
+    for a in range(n):
+        work[a, a] = sqrt(S[a, a])
+    _eliminate(S, S, n, n > 0)
     # The trace of the inverse correlation matrix reveals a singularity that pivots can hide.
-    inverse_trace = splat(0.0)
+    return _eliminate(work, S, n, n < 0) * resolution < 1.0
+
+
+@step
+def _ratio(U: LaneArray, divisor: LaneArray, out: LaneArray, n: int) -> Lanes:
+    """Overwrite `out` with (U divisor⁻¹)ᵀ, for upper triangles. Return its sum of squares."""
+    _clear(row_vectors(out))
     for a in range(n):
         for b in range(a + 1):
-            inverse_trace += inverse[a, b] * inverse[a, b] * S[b, b]
-    return sound * (inverse_trace * resolution < 1.0)
+            out[a, b] = U[b, a]
+    return _eliminate(out, divisor, n, n < 0)
 
 
 @step
-def _ratio(out: LaneArray, inverse: LaneArray, factor: LaneArray, n: int) -> Lanes:
-    """Overwrite `out` with the product of two lower triangles. Return its sum of squares."""
-    total = splat(0.0)
-    for a in range(n):
-        for b in range(n):
-            entry = splat(0.0)
-            for k in range(b, a + 1):
-                entry += inverse[a, k] * factor[k, b]
-            out[a, b] = entry
-            total += entry * entry
-    return total
+def _clear(A: LaneArray) -> None:
+    for a in range(len(A)):
+        for b in range(A.shape[1]):
+            A[a, b] = splat(0.0)
 
 
 @step
-def _dot(u: LaneArray, v: LaneArray) -> Lanes:
-    half = len(u) >> 1
-    first, second = splat(0.0), u[len(u) - 1] * v[len(u) - 1] * (len(u) & 1)
+def _eliminate(R: LaneArray, U: LaneArray, n: int, factoring: bool) -> Lanes:
+    """Overwrite the lower triangle R with U⁻ᵀ R, and return its sum of squares.
+
+    If `factoring`, R is U, and the same row operations turn an upper triangle into its factor.
+    """
+    V, squares = row_vectors(R), splat(0.0)
+    shift = 0 if V.shape == R.shape else 3  # from a column to its vector
+    for block in range((n + 3) >> 2):
+        top = BLOCK * block
+        bottom = min(top + BLOCK, n)
+        start = top >> shift if factoring else 0
+        stop = ((n if factoring else bottom) - 1 >> shift) + 1
+        for c in range(max(start, 0), stop if block else 0):
+            # Four rows at once, so that each load feeds four multiplications.
+            sums = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
+            for k in range(0 if factoring else max(c << shift, 0), top):
+                weights = U[k, top], U[k, top + 1], U[k, top + 2], U[k, top + 3]
+                sums = accumulate(sums, V[k, c], weights)
+            V[top, c] -= sums[0]
+            V[top + 1, c] -= sums[1]
+            V[top + 2, c] -= sums[2]
+            V[top + 3, c] -= sums[3]
+        for row in range(top, bottom):
+            pivot = U[row, row]
+            if factoring:
+                for k in range(top, row):
+                    pivot -= U[k, row] * U[k, row]
+                pivot = sqrt(pivot)
+            reciprocal = 1.0 / pivot
+            first = row >> shift if factoring else 0
+            for c in range(max(first, 0), stop if factoring else (row >> shift) + 1):
+                entry = V[row, c]
+                for k in range(top, row):
+                    entry -= U[k, row] * V[k, c]
+                V[row, c] = entry = entry * reciprocal
+                squares += entry * entry
+    return summed(squares) if shift else squares
+
+
+@step
+def _dot(u: LaneArray, v: LaneArray, n: int) -> Lanes:
+    half = n >> 1
+    first, second = splat(0.0), u[n - 1] * v[n - 1] * (n & 1)
     for k in range(half):  # two sums, so that neither waits for the other
         first += u[k] * v[k]
         second += u[half + k] * v[half + k]
@@ -177,16 +256,16 @@ def _orthogonalise(memory: np.ndarray, n: int) -> None:
     Their lengths are then the singular values, the small ones as accurate as the large.
     """
     M = as_lanes(memory)
-    A, squares = M[_WORK], M[_RESULT, 0]
+    A, squares = M[_WORK], M[_X, 0]
     for _ in range(30):
         for a in range(n):
-            squares[a] = _dot(A[a], A[a])
+            squares[a] = _dot(A[a], A[a], n)
         turned = splat(0.0)  # convergence is quadratic, so a sweep of tiny turns is the last
         # In this order successive rotations touch different rows, so they overlap in time.
         for total in range(1, 2 * n - 2):
             for a in range(max(0, total - n + 1), (total + 1) >> 1):
                 b = total - a
-                product, half = _dot(A[a], A[b]), 0.5 * (squares[b] - squares[a])
+                product, half = _dot(A[a], A[b], n), 0.5 * (squares[b] - squares[a])
                 needed = product * product > 1e-26 * squares[a] * squares[b]
                 root = sqrt(half * half + product * product)
                 tangent = where(needed, product / where(half < 0.0, half - root, half + root), 0.0)
@@ -198,9 +277,6 @@ def _orthogonalise(memory: np.ndarray, n: int) -> None:
                 squares[a] -= tangent * product
                 squares[b] += tangent * product
                 turned += product * product > 1e-18 * squares[a] * squares[b]
-        squares[0] = turned
-        remaining = 0.0
-        for lane in range(WIDTH):
-            remaining += memory[_RESULT, 0, 0, lane]
-        if remaining == 0.0:
+        squares[0] = summed(turned)
+        if memory[_X, 0, 0, 0] == 0.0:
             return

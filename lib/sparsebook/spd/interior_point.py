@@ -9,6 +9,7 @@ R = I − Z ⪰ 0. Throughout, Y is Z⁻¹ and U is R⁻¹. Eight problems advan
 lane, and none affects another. Chapter 4 derives the method and its certificate.
 """
 
+from math import sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,6 @@ from sparsebook.spd.lanes import (
     least,
     most,
     splat,
-    sqrt,
     where,
 )
 

@@ -4,8 +4,10 @@ Nothing here allocates. Sizes are arguments because arrays are padded to whole b
 Cached kernels that call these do not notice edits to this file: delete ``__pycache__`` after one.
 """
 
+from math import sqrt
+
 from sparsebook.compute import kernel
-from sparsebook.spd.lanes import LaneArray, Lanes, log, most, splat, sqrt
+from sparsebook.spd.lanes import LaneArray, Lanes, log, most, splat
 
 BLOCK = 4
 
@@ -16,7 +18,8 @@ Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @step
-def _accumulate(total: Four, a: Lanes, b: Four) -> Four:
+def accumulate(total: Four, a: Lanes, b: Four) -> Four:
+    """`total` plus `a` times `b`."""
     return total[0] + a * b[0], total[1] + a * b[1], total[2] + a * b[2], total[3] + a * b[3]
 
 
@@ -39,10 +42,10 @@ def multiply(
             first = second = third = fourth = (zero, zero, zero, zero)
             for k in range(depth):
                 b = (B[j, k], B[j + 1, k], B[j + 2, k], B[j + 3, k])
-                first = _accumulate(first, A[i, k], b)
-                second = _accumulate(second, A[i + 1, k], b)
-                third = _accumulate(third, A[i + 2, k], b)
-                fourth = _accumulate(fourth, A[i + 3, k], b)
+                first = accumulate(first, A[i, k], b)
+                second = accumulate(second, A[i + 1, k], b)
+                third = accumulate(third, A[i + 2, k], b)
+                fourth = accumulate(fourth, A[i + 3, k], b)
             _store(out, i, offset + j, first)
             _store(out, i + 1, offset + j, second)
             _store(out, i + 2, offset + j, third)

@@ -1,15 +1,16 @@
 """A numba number type that holds eight doubles, one for each of eight separate problems.
 
 A 5×5 matrix is too small for a processor's vector units, but eight of them side by side fill
-one. Kernels use ``+ - * /`` and comparisons on these values as on floats, and `where` in place
-of ``if``. LLVM maps them to whichever vector instructions the processor has.
+one. Kernels use ``+ - * /``, `math.sqrt` and comparisons on these values as on floats, and `where`
+in place of ``if``. LLVM maps them to whichever vector instructions the processor has. A large
+matrix fills the units by itself: `row_vectors` takes its entries eight at a time.
 
 numba's cache does not notice edits to this file: delete ``__pycache__`` after one.
 """
 
 import operator
 from collections.abc import Callable
-from math import prod
+from math import prod, sqrt
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ class _Model(models.PrimitiveModel):
 
 
 _lanes = _Lanes()
+_intrinsic: Callable[[Any], Any] = intrinsic
 
 # For annotations: a value of this type, and an array of them.
 Lanes = Any
@@ -49,27 +51,48 @@ def allocate(*shape: int) -> np.ndarray:
     return memory[start : start - WIDTH].reshape(*shape, WIDTH)
 
 
-def _as_lanes(_: Any, array: Any) -> Any:
-    """View an array from `allocate` as an array of lanes, without its last axis."""
-    view_type = types.Array(_lanes, array.ndim - 1, "C")
+def _view(array: Any, dtype: Any, ndim: int, reshape: Callable[..., Any]) -> Any:
+    """The signature and code of a view of a contiguous `array`, free of reference counts."""
+    view_type = types.Array(dtype, ndim, "C")
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         source = context.make_array(array)(context, builder, arguments[0])
         view = context.make_array(view_type)(context, builder)
-        populate_array(
-            view,
-            data=builder.bitcast(source.data, view.data.type),
-            shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
-            strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
-            itemsize=_BYTES,
-            meminfo=None,
-        )
+        shape = reshape(builder, *cgutils.unpack_tuple(builder, source.shape))
+        strides = [cgutils.intp_t(_BYTES if dtype == _lanes else 8)]
+        for size in shape[:0:-1]:
+            strides.insert(0, builder.mul(size, strides[0]))
+        data = builder.bitcast(source.data, view.data.type)
+        populate_array(view, data, shape, strides, itemsize=strides[-1], meminfo=None)
         return view._getvalue()
 
     return view_type(array), generate
 
 
-as_lanes: Any = intrinsic(_as_lanes)
+@_intrinsic
+def as_lanes(_: Any, array: Any) -> Any:
+    """View an array from `allocate` as an array of lanes, without its last axis."""
+    return _view(array, _lanes, array.ndim - 1, lambda _, *shape: shape[:-1])
+
+
+@_intrinsic
+def entries(_: Any, stack: Any) -> Any:
+    """A stack of matrices `as_lanes` if it has a fourth axis, or else as plain numbers."""
+    return _view(stack, _lanes if stack.ndim == 4 else stack.dtype, 3, lambda _, *shape: shape[:3])
+
+
+@_intrinsic
+def by_lane(_: Any, stack: Any) -> Any:
+    """The same stack as numbers, with a fourth axis for its eight lanes or its single one."""
+    width = cgutils.intp_t(WIDTH if stack.ndim == 4 else 1)
+    return _view(stack, stack.dtype, 4, lambda _, *shape: (*shape[:3], width))
+
+
+@_intrinsic
+def row_vectors(_: Any, matrix: Any) -> Any:
+    """A matrix of lanes as it is. One of plain numbers, with eight columns to an entry."""
+    span = cgutils.intp_t(1 if matrix.dtype == _lanes else WIDTH)
+    return _view(matrix, _lanes, 2, lambda builder, rows, size: (rows, builder.udiv(size, span)))
 
 
 def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
@@ -90,7 +113,9 @@ def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
     ]
     type_callable(function)(lambda _: typers[arity - 1])
     mixtures = [(_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)]
-    for kinds in mixtures if is_operator else [(types.Any,) * arity]:
+    for kinds in (
+        (mixtures if arity == 2 else [(_Lanes,)]) if is_operator else [(types.Any,) * arity]
+    ):
         lower_builtin(function, *kinds)(lower)
 
 
@@ -128,6 +153,13 @@ def _choice(builder: Any, condition: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("!=", condition, _VECTOR(None)), a, b)
 
 
+def _sum(builder: Any, value: Any) -> Any:
+    for bit in (1, 2, 4):
+        partners = ir.VectorType(ir.IntType(32), WIDTH)([lane ^ bit for lane in range(WIDTH)])
+        value = builder.fadd(value, builder.shuffle_vector(value, value, partners))
+    return value
+
+
 def splat(number: float) -> Lanes:
     """The same number in every lane."""
 
@@ -136,8 +168,8 @@ def where(condition: Lanes, a: Lanes, b: Lanes) -> Lanes:
     """`a` in the lanes where `condition` is true and `b` in the others."""
 
 
-def sqrt(a: Lanes) -> Lanes:
-    """The square root in each lane."""
+def summed(a: Lanes) -> Lanes:
+    """The sum of all the lanes, in each of them."""
 
 
 def log(a: Lanes) -> Lanes:
@@ -154,6 +186,7 @@ def most(a: Lanes, b: Lanes) -> Lanes:
 
 _define(splat, 1, lambda _, value: value)
 _define(where, 3, _choice)
+_define(summed, 1, _sum)
 _define(sqrt, 1, _llvm("sqrt"))
 _define(log, 1, _llvm("log"))
 _define(operator.lt, 2, _comparison("<"))

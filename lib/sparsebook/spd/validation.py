@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.spd.factor_kernels import ASYMMETRY, factorise_stack, scratch
+from sparsebook.spd.factor_kernels import ASYMMETRY, factorise_stack, goes_singly, scratch
 
 MAX_SIDE = 256
 
@@ -50,7 +50,7 @@ def factorise(name: str, matrices: np.ndarray, part: slice = slice(None)) -> np.
     """Check that ``matrices[part]`` are positive definite, and return their Cholesky factors."""
     chosen = matrices[part]
     flat, factors = flattened(chosen), np.zeros(chosen.shape)
-    fault = factorise_stack(flat, resolution(matrices), scratch(flat.shape[-1]), flattened(factors))
+    fault = _first_fault(flat, resolution(matrices), flattened(factors))
     if fault >= 0:
         label = _label(name, matrices, fault + (part.start or 0))
         _check_finite_and_symmetric(label, flat[fault])
@@ -75,7 +75,7 @@ def check_atoms(name: str, atoms: ArrayLike) -> np.ndarray:
     flat = flattened(array)
     # A ridge lets the compiled check pass singular atoms. Any suspect gets a closer look.
     ridged = flat * (1 + _rounding(array) * np.eye(flat.shape[-1]))
-    if factorise_stack(ridged, 0.0, scratch(flat.shape[-1]), np.empty_like(flat)) >= 0:
+    if _first_fault(ridged, 0.0, np.empty_like(flat)) >= 0:
         for index, atom in enumerate(flat):
             _check_finite_and_symmetric(f"{name}[{index}]", atom)
             _check_semidefinite(f"{name}[{index}]", atom, _rounding(array))
@@ -104,6 +104,11 @@ def resolution(array: np.ndarray) -> float:
     """The smallest eigenvalue of a correlation matrix that this dtype can tell from zero."""
     coarse = array.dtype.kind == "f" and array.itemsize < 8
     return float(np.finfo(array.dtype).eps) if coarse else _SINGULARITY
+
+
+def _first_fault(flat: np.ndarray, least: float, factors: np.ndarray) -> int:
+    count, n, _ = flat.shape
+    return factorise_stack(flat, least, scratch(n, goes_singly(n, count)), factors)
 
 
 def _rounding(array: np.ndarray) -> float:
