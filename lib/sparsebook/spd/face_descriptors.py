@@ -5,12 +5,12 @@ filter. Positions are in units of a face's side, and the other features in units
 window's own contrast, so that a face's descriptor survives a change of lighting.
 """
 
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
+from sparsebook.compute import inlined, kernel
 from sparsebook.images import as_grey
 from sparsebook.spd.descriptors import RIDGE, filtered_covariances
 
@@ -22,6 +22,7 @@ _WAVELENGTHS = (6.0, 12.0)  # pixels; each envelope's deviation is half its wave
 _MARGIN = 15
 # A window with less contrast than this (about two grey levels) is not stretched to look like more.
 _LEAST_CONTRAST = 0.01
+_STRIP = 48  # columns filtered at a time. A fixed width lets the sums stay in registers.
 
 
 def face_features(image: ArrayLike) -> np.ndarray:
@@ -48,24 +49,67 @@ def face_covariances(
 
 def _face_planes(padded: np.ndarray) -> np.ndarray:
     height, width = (side - 2 * _MARGIN for side in padded.shape)
-    shape = tuple(fft.next_fast_len(side) for side in padded.shape)
-    centred = (padded - padded.mean()).astype(np.float32)
-    responses = fft.ifft2(fft.fft2(centred, shape) * _gabor_spectra(shape), overwrite_x=True)
     planes = np.empty((N_FACE_FEATURES, height, width))
-    planes[1], planes[0] = np.indices((height, width)) / FACE_WINDOW
+    planes[0], planes[1] = np.arange(width) / FACE_WINDOW, np.arange(height)[:, None] / FACE_WINDOW
     planes[2] = padded[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-    planes[3:] = np.abs(responses[:, 2 * _MARGIN :, 2 * _MARGIN :][:, :height, :width])
+    centred = np.zeros((len(padded), padded.shape[1] + _STRIP), np.float32)
+    centred[:, :-_STRIP] = padded - padded.mean()
+    work = np.empty((7, len(padded) * _STRIP), np.float32)
+    for scale, wavelength in enumerate(_WAVELENGTHS):
+        for left in range(0, width, _STRIP):
+            _gabor_magnitudes(centred, left, _waves(wavelength), work, planes[3 + 8 * scale :])
     return planes
 
 
-@lru_cache(maxsize=8)
-def _gabor_spectra(shape: tuple[int, ...]) -> np.ndarray:
-    y, x = np.indices((2 * _MARGIN + 1,) * 2) - _MARGIN
-    filters = []
-    for wavelength in _WAVELENGTHS:
-        envelope = np.exp(-(x**2 + y**2) / (2 * (wavelength / 2) ** 2))
-        envelope /= envelope.sum()
-        for angle in np.arange(8) * np.pi / 8:
-            wave = np.exp(2j * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / wavelength)
-            filters.append(envelope * (wave - (envelope * wave).sum()))  # blind to brightness
-    return fft.fft2(np.array(filters, dtype=np.complex64), shape)
+@cache
+def _waves(wavelength: float) -> np.ndarray:
+    """The envelope times cos and sin along one axis, for waves 0, π/8, … π/2 off that axis."""
+    x = np.arange(-_MARGIN, _MARGIN + 1)
+    envelope = np.exp(-(x**2) / (2 * (wavelength / 2) ** 2))
+    phases = np.outer(np.cos(np.arange(5) * np.pi / 8), 2 * np.pi * x / wavelength)
+    waves = np.stack([np.cos(phases), np.sin(phases)], axis=1) * envelope / envelope.sum()
+    return waves.astype(np.float32)
+
+
+@kernel(_nrt=False)
+def _gabor_magnitudes(
+    image: np.ndarray, left: int, waves: np.ndarray, work: np.ndarray, out: np.ndarray
+) -> None:
+    """Overwrite a strip of eight planes of `out`. Each filter is a wave across times a wave down.
+
+    The same four real products give the angles θ and π − θ.
+    """
+    size, width = out.shape[1] * _STRIP, min(_STRIP, out.shape[2] - left)
+    for turn in range(5, -1, -1):  # the first turn has no wave, and finds the local brightness
+        across, down = waves[min(turn, 4)], waves[4 - turn % 5]
+        for y in range(len(image)):
+            _filter(
+                image[y, left:], 1, across, work[0, y * _STRIP :], work[1, y * _STRIP :], _STRIP
+            )
+        _filter(work[0], _STRIP, down, work[6 if turn == 5 else 2], work[3], size)
+        if turn == 5:
+            continue
+        _filter(work[1], _STRIP, down, work[4], work[5], size)
+        leak = across[0].sum() * down[0].sum()  # taken off, to be blind to brightness
+        for side in range(2 if turn % 4 else 1):
+            sign = np.float32(1 - 2 * side)
+            for y in range(out.shape[1]):
+                row, at = out[8 - turn if side else turn, y, left:], y * _STRIP
+                for x in range(width):
+                    real = work[2, at + x] - sign * work[5, at + x] - leak * work[6, at + x]
+                    imaginary = work[4, at + x] + sign * work[3, at + x]
+                    row[x] = np.sqrt(real * real + imaginary * imaginary)
+
+
+@inlined(_nrt=False, cache=False, fastmath={"contract"})
+def _filter(
+    source: np.ndarray, stride: int, taps: np.ndarray, even: np.ndarray, odd: np.ndarray, size: int
+) -> None:
+    """Overwrite `even` and `odd` with sums of samples `stride` apart, by the two rows of `taps`."""
+    for x in range(size):
+        cosine, sine = taps[0, _MARGIN] * source[x + _MARGIN * stride], np.float32(0)
+        for k in range(_MARGIN):
+            first, second = source[x + k * stride], source[x + (2 * _MARGIN - k) * stride]
+            cosine += taps[0, k] * (first + second)
+            sine += taps[1, k] * (first - second)
+        even[x], odd[x] = cosine, sine
