@@ -1,5 +1,7 @@
 """The ``sparsebook`` command."""
 
+import atexit
+import gc
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -16,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for module in iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}").register(subparsers)
     arguments = parser.parse_args(argv)
+    atexit.register(gc.freeze)  # sweeping up numba's objects at exit takes a tenth of a second
     try:
         return arguments.run(arguments) or 0
     except (ValueError, OSError) as error:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import skimage.data
@@ -165,12 +167,9 @@ def test_the_part_models_scan_agrees_with_placing_parts_in_a_crop():
     best = max(dpm.scorer.scan(levels, index, dpm.window), key=lambda hit: hit[2])
     box = dpm.window.boxes(best[None, :2], levels.cell_sizes[index])[0]
     window = dpm.window.describe(dpm.window.crop(image, box))[None]
-    root = np.vdot(window["root"], dpm.scorer.root) + dpm.scorer.bias
-    roots, parts = dpm.scorer.score_maps(levels, index, dpm.window)
-    place = tuple(best[:2].astype(int))
-    assert roots[place] + parts[place] == pytest.approx(best[2])
-    assert dpm.scorer.place(window)[1][0] - root == pytest.approx(parts[place], abs=0.01)
-    assert root == pytest.approx(roots[place], abs=0.15)  # a crop's root is resampled twice
+    unenlarged = replace(dpm.window, finer_octaves=0)  # so that the root is not resampled twice
+    window["root"] = unenlarged.describe(unenlarged.crop(image, box))
+    assert dpm.scorer.place(window)[1][0] == pytest.approx(best[2], abs=0.01)
 
 
 @given(st.integers(3, 60), st.integers(4, 60))

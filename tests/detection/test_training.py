@@ -151,6 +151,8 @@ def test_detect_replaces_only_its_own_table_and_only_once_it_has_finished(tmp_pa
     before = labels.read_text()
     assert main(["detect", "mine", "--output", str(labels)]) == 1
     assert labels.read_text() == before
+    assert main(["detect", "mistyped.png", "--output", "found.csv"]) == 1
+    assert not found.exists()
     found.write_text(earlier := "image,xmin,ymin,xmax,ymax,score\nold.png,0,0,9,9,1\n")
     assert main(["detect", "mistyped.png", "--output", "found.csv"]) == 1
     with monkeypatch.context() as patch:

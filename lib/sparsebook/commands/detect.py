@@ -85,8 +85,13 @@ def _table_file(path: Path | None, header: str) -> Iterator[IO[str]]:
     if earlier and not earlier.startswith(header.encode()):
         raise ValueError(f"{path} exists, and is not from `detect`. Choose another --output.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) if earlier else path.open("wb") as file:
-        yield codecs.getwriter("utf-8")(file, "surrogateescape")  # type: ignore[misc]
+    try:
+        with atomic_write(path) if earlier else path.open("wb") as file:
+            yield codecs.getwriter("utf-8")(file, "surrogateescape")  # type: ignore[misc]
+    except BaseException:
+        if not earlier and path.is_file() and path.read_bytes() == header.encode():
+            path.unlink()  # it would read as "nobody found"
+        raise
 
 
 def _as_text(file: Path) -> str:
