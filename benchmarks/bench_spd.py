@@ -51,6 +51,7 @@ def coding() -> Iterator[Row]:
         (19, 38, 100),
         (19, 380, 2),
         (50, 100, 2),
+        (100, 20, 2),
     ]
     for n, K, target in sizes:
         S, atoms = problem(n, K, 2000 if n * K <= 150 else 200 if n * K < 2000 else 16)
@@ -74,6 +75,9 @@ def coding() -> Iterator[Row]:
                 np.median(times),
                 2 if solver == "SCS" else target,
             )
+        if (n, K) in ((5, 15), (19, 38), (50, 100)):
+            alone = best_time(partial(spd.sparse_code, S[0], atoms), budget=0.3)
+            yield Row(f"`sparse_code`, n = {n}, K = {K}, a lone matrix", alone, "SCS", times[0], 2)
 
 
 def large_batches() -> Iterator[Row]:
@@ -100,12 +104,12 @@ def divergences() -> Iterator[Row]:
         *(spd.logdet_divergence, spd.jeffreys_divergence, spd.stein_divergence),
         *(spd.geodesic_distance, spd.log_euclidean_distance),
     ]
-    for n, N in ((19, 1000), (50, 100), (128, 16)):
+    for n, N in ((19, 1), (19, 1000), (64, 1), (64, 100), (256, 16)):
         X, Y = (spd.random_atoms(N, n, degrees=2 * n, rng=seed) for seed in (0, 1))
         for ours in measures:
             calls = partial(ours, X, Y), peers.OF[ours.__name__][1](X, Y)
             mine, peer = (best_time(call, budget=0.2) for call in calls)
-            yield Row(f"`{ours.__name__}`, {N:,} pairs, n = {n}", mine, "pyRiemann", peer, 2)
+            yield Row(f"`{ours.__name__}`, n = {n}, N = {N:,}", mine, "pyRiemann", peer, 2)
 
 
 def learning() -> Iterator[Row]:

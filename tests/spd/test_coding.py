@@ -51,6 +51,15 @@ def test_objective_agrees_with_cvxpy(n, K, kind):
     assert_allclose(code.objective, [oracle(s, atoms, 1e-3) for s in S], rtol=1e-6, atol=1e-6)
 
 
+@pytest.mark.parametrize("n", [23, 26])
+def test_large_matrices_agree_with_cvxpy_in_few_steps(n):
+    atoms = spd.random_atoms(7, n, rng=0)
+    S = spd.random_mixtures(atoms, 9, rng=1)
+    code = spd.sparse_code(S, atoms)
+    assert code.converged.all() and code.iterations.max() < 25  # a wrong Hessian would creep
+    assert_allclose(code.objective[-1], oracle(S[-1], atoms, 1e-3), atol=1e-6)
+
+
 @pytest.mark.parametrize("n", [2, 5, 19, 64])
 def test_one_atom_has_a_closed_form_even_when_both_are_ill_conditioned(n):
     S, atom = conditioned(2, n, 1e8, np.random.default_rng(n))

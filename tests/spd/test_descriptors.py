@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 from scipy.ndimage import correlate1d
+from scipy.signal import fftconvolve
 from skimage import data
 
 from sparsebook import spd
@@ -71,6 +72,19 @@ def test_face_descriptors_ignore_brightness_and_nearly_ignore_contrast():
     S = spd.face_covariances(image)
     assert S.shape == (5, 5, 19, 19)
     assert spd.geodesic_distance(spd.face_covariances(0.3 + 0.6 * image), S).max() < 0.3
+
+
+@pytest.mark.parametrize("shape", [(20, 17), (33, 48), (61, 101)])
+def test_gabor_features_are_those_of_two_dimensional_filters(shape):
+    image, (y, x) = np.random.default_rng(0).random(shape), np.indices((31, 31)) - 15
+    features = spd.face_features(image)
+    for index in range(16):
+        wavelength, angle = 6 * (1 + index // 8), index % 8 * np.pi / 8
+        envelope = np.exp(-2 * (x**2 + y**2) / wavelength**2)
+        wave = np.exp(2j * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / wavelength)
+        gabor = envelope / envelope.sum() * (wave - np.average(wave, weights=envelope))
+        expected = abs(fftconvolve(np.pad(image, 15, mode="reflect"), gabor, mode="valid"))
+        assert_allclose(features[..., 3 + index], expected, atol=1e-6)
 
 
 def test_gabor_features_respond_to_their_own_orientation():

@@ -31,6 +31,7 @@ ASYMMETRY = 1e-5
 LOGDET, JEFFREYS, STEIN, GEODESIC = range(4)
 
 _X, _Y, _WORK = range(3)
+_FACTORING, _SOLVING = np.True_, np.False_  # numba would compile once for each plain bool
 
 
 def goes_singly(n: int, count: int) -> bool:
@@ -92,7 +93,7 @@ def compare_pairs(
         sound, value = _symmetrise(x, n) * _symmetrise(y, n), splat(0.0)
         if measure == STEIN:
             _add(row_vectors(work), row_vectors(x), row_vectors(y))
-            _eliminate(work, work, n, measure == STEIN)
+            _eliminate(work, work, n, _FACTORING)
             value = -n * np.log(2.0) - log_det(work, n)
         sound *= _factorise(x, work, resolutions[0], n) * _factorise(y, work, resolutions[1], n)
         if measure == STEIN:
@@ -177,9 +178,9 @@ def _factorise(S: LaneArray, work: LaneArray, resolution: float, n: int) -> Lane
     _clear(row_vectors(work))
     for a in range(n):
         work[a, a] = sqrt(S[a, a])
-    _eliminate(S, S, n, n > 0)
+    _eliminate(S, S, n, _FACTORING)
     # The trace of the inverse correlation matrix reveals a singularity that pivots can hide.
-    return _eliminate(work, S, n, n < 0) * resolution < 1.0
+    return _eliminate(work, S, n, _SOLVING) * resolution < 1.0
 
 
 @step
@@ -189,7 +190,7 @@ def _ratio(U: LaneArray, divisor: LaneArray, out: LaneArray, n: int) -> Lanes:
     for a in range(n):
         for b in range(a + 1):
             out[a, b] = U[b, a]
-    return _eliminate(out, divisor, n, n < 0)
+    return _eliminate(out, divisor, n, _SOLVING)
 
 
 @step
@@ -200,7 +201,7 @@ def _clear(A: LaneArray) -> None:
 
 
 @step
-def _eliminate(R: LaneArray, U: LaneArray, n: int, factoring: bool) -> Lanes:
+def _eliminate(R: LaneArray, U: LaneArray, n: int, factoring: np.bool_) -> Lanes:
     """Overwrite the lower triangle R with U⁻ᵀ R, and return its sum of squares.
 
     If `factoring`, R is U, and the same row operations turn an upper triangle into its factor.
@@ -211,7 +212,7 @@ def _eliminate(R: LaneArray, U: LaneArray, n: int, factoring: bool) -> Lanes:
         top = BLOCK * block
         bottom = min(top + BLOCK, n)
         start = top >> shift if factoring else 0
-        stop = ((n if factoring else bottom) - 1 >> shift) + 1
+        stop = (((n if factoring else bottom) - 1) >> shift) + 1
         for c in range(max(start, 0), stop if block else 0):
             # Four rows at once, so that each load feeds four multiplications.
             sums = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))

@@ -52,6 +52,8 @@ _VANISHING = 1e3
 _BOLD_ITERATIONS = 40
 # With this many atoms to each entry of a packed matrix, the Hessian is never formed.
 MANY_ATOMS = 4
+# From this side on, the Hessian comes from products of matrices.
+_LARGE_SIDE = 24
 
 
 class Workspace(NamedTuple):
@@ -287,10 +289,32 @@ def _factor_hessian(
 ) -> None:
     """Overwrite H with the factor of tr(Bᵢ Y Bⱼ Y) + tr(Bᵢ W Bⱼ U) + diag(s / x).
 
-    On packed matrices the traces are B O Bᵀ for a symmetric operator O. Only O's lower triangle
-    is formed, a block of rows at a time, and the transpose supplies the rest. With many atoms,
-    the factor is that of `factor_low_rank`, in G and V[_PIVOT].
+    On packed matrices the traces are B O Bᵀ for a symmetric operator O, and G is half of B O.
+    With many atoms, the factor is that of `factor_low_rank`, in G and V[_PIVOT].
     """
+    m = n * (n + 1) >> 1
+    if n < _LARGE_SIDE or MANY_ATOMS * m < K:
+        _curve_by_operator(B, G, rows, H, M, K, n)
+    else:
+        _curve_by_products(B, G, M, K, n)
+    for i in range(K):
+        V[_PIVOT, i] = V[_S, i] / V[_X, i]
+    if MANY_ATOMS * m < K:
+        factor_low_rank(G, V[_PIVOT], B, H, K, m)
+        return
+    multiply(H, B, G, K, K, m, 0)
+    for i in range(K):
+        for j in range(i + 1):
+            H[i, j] += H[j, i]
+        H[i, i] += V[_PIVOT, i]
+    cholesky(H, K)
+
+
+@step
+def _curve_by_operator(
+    B: LaneArray, G: LaneArray, rows: LaneArray, H: LaneArray, M: Any, K: int, n: int
+) -> None:
+    """Fill G from O's lower triangle, a block of rows at a time; or with many atoms, H with O."""
     Y, W, U = M[_Y], M[_W], M[_U]
     m = n * (n + 1) >> 1
     p = 0
@@ -314,17 +338,23 @@ def _factor_hessian(
             p += 1
             if MANY_ATOMS * m >= K and (row == BLOCK - 1 or p == m):
                 multiply(G, B, rows, K, BLOCK, p, p - 1 - row)
+
+
+@step
+def _curve_by_products(B: LaneArray, G: LaneArray, M: Any, K: int, n: int) -> None:
+    """Fill G with the symmetric part of Y Bᵢ Y + W Bᵢ U, at 4n³ an atom where O takes n⁴/8."""
     for i in range(K):
-        V[_PIVOT, i] = V[_S, i] / V[_X, i]
-    if MANY_ATOMS * m < K:
-        factor_low_rank(G, V[_PIVOT], B, H, K, m)
-        return
-    multiply(H, B, G, K, K, m, 0)
-    for i in range(K):
-        for j in range(i + 1):
-            H[i, j] += H[j, i]
-        H[i, i] += V[_PIVOT, i]
-    cholesky(H, K)
+        p = 0
+        for a in range(n):
+            for b in range(a + 1):
+                M[_DZ, a, b] = M[_DZ, b, a] = B[i, p]
+                p += 1
+            M[_DZ, a, a] *= 2.0
+        _symmetric_product(M[_B], M[_W], M, n)
+        multiply(M[_A], M[_Y], M[_DZ], n, n, n, 0)
+        multiply(M[_T], M[_A], M[_Y], n, n, n, 0)
+        combine(M[_B], M[_B], splat(1.0), M[_T], n)
+        _pack(G[i], M[_B], splat(1.0), n)
 
 
 @step
