@@ -53,11 +53,12 @@ def test_objective_agrees_with_cvxpy(n, K, kind):
 
 @pytest.mark.parametrize("n", [23, 26])
 def test_large_matrices_agree_with_cvxpy_in_few_steps(n):
-    atoms = spd.random_atoms(7, n, rng=0)
+    atoms = spd.random_atoms(11, n, rng=0)
     S = spd.random_mixtures(atoms, 9, rng=1)
     code = spd.sparse_code(S, atoms)
     assert code.converged.all() and code.iterations.max() < 25  # a wrong Hessian would creep
     assert_allclose(code.objective[-1], oracle(S[-1], atoms, 1e-3), atol=1e-6)
+    assert_array_equal(spd.sparse_code(S[3], atoms).coefficients, code.coefficients[3])
 
 
 @pytest.mark.parametrize("n", [2, 5, 19, 64])

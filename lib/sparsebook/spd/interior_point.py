@@ -103,9 +103,8 @@ def solve_batch(
     is empty, `gradients` receives S⁻¹ − Ŝ⁻¹ + W.
     """
     count, n, K = factors.shape[0], factors.shape[1], atoms.shape[0]
-    B, G, rows = as_lanes(memory.atoms), as_lanes(memory.curved), as_lanes(memory.operator)
-    H, M, V = as_lanes(memory.hessian), as_lanes(memory.matrices), as_lanes(memory.vectors)
-    packed = as_lanes(memory.packed)
+    B, G, H = as_lanes(memory.atoms), as_lanes(memory.curved), as_lanes(memory.hessian)
+    M, V, packed = as_lanes(memory.matrices), as_lanes(memory.vectors), as_lanes(memory.packed)
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):
             problem = min(first + lane, count - 1)
@@ -133,7 +132,7 @@ def solve_batch(
             if n_running == 0.0 or iteration == max_iterations:
                 break
             iterations += running
-            _factor_hessian(B, G, rows, H, M, V, K, n)
+            _factor_hessian(memory, K, n, count - first == 1)
             _advance(B, G, H, M, V, packed, K, n, gap, running, iteration >= _BOLD_ITERATIONS)
 
         if gradients.shape[0]:
@@ -284,19 +283,18 @@ def _drop_unused(V: Any, K: int, allowance: Lanes, keep: Lanes) -> Lanes:
 
 
 @step
-def _factor_hessian(
-    B: LaneArray, G: LaneArray, rows: LaneArray, H: LaneArray, M: Any, V: Any, K: int, n: int
-) -> None:
+def _factor_hessian(memory: Workspace, K: int, n: int, alone: bool) -> None:
     """Overwrite H with the factor of tr(Bᵢ Y Bⱼ Y) + tr(Bᵢ W Bⱼ U) + diag(s / x).
 
     On packed matrices the traces are B O Bᵀ for a symmetric operator O, and G is half of B O.
     With many atoms, the factor is that of `factor_low_rank`, in G and V[_PIVOT].
     """
-    m = n * (n + 1) >> 1
+    B, G, H = as_lanes(memory.atoms), as_lanes(memory.curved), as_lanes(memory.hessian)
+    V, m = as_lanes(memory.vectors), n * (n + 1) >> 1
     if n < _LARGE_SIDE or MANY_ATOMS * m < K:
-        _curve_by_operator(B, G, rows, H, M, K, n)
+        _curve_by_operator(B, G, as_lanes(memory.operator), H, as_lanes(memory.matrices), K, n)
     else:
-        _curve_by_products(B, G, M, K, n)
+        _curve_by_products(memory, K, n, alone)
     for i in range(K):
         V[_PIVOT, i] = V[_S, i] / V[_X, i]
     if MANY_ATOMS * m < K:
@@ -341,20 +339,30 @@ def _curve_by_operator(
 
 
 @step
-def _curve_by_products(B: LaneArray, G: LaneArray, M: Any, K: int, n: int) -> None:
-    """Fill G with the symmetric part of Y Bᵢ Y + W Bᵢ U, at 4n³ an atom where O takes n⁴/8."""
-    for i in range(K):
+def _curve_by_products(memory: Workspace, K: int, n: int, alone: bool) -> None:
+    """Fill G with the symmetric part of Y Bᵢ Y + W Bᵢ U, at 4n³ an atom where O takes n⁴/8.
+
+    A problem that is `alone` is the same in every lane, so the lanes take an atom each.
+    """
+    G, M, packed = as_lanes(memory.curved), as_lanes(memory.matrices), as_lanes(memory.packed)
+    for i in range(0, K, WIDTH if alone else 1):
         p = 0
         for a in range(n):
             for b in range(a + 1):
-                M[_DZ, a, b] = M[_DZ, b, a] = B[i, p]
+                for lane in range(WIDTH):
+                    atom = min(i + lane * alone, K - 1)
+                    memory.matrices[_DZ, a, b, lane] = memory.atoms[atom, p, lane]
+                M[_DZ, b, a] = M[_DZ, a, b]
                 p += 1
             M[_DZ, a, a] *= 2.0
         _symmetric_product(M[_B], M[_W], M, n)
         multiply(M[_A], M[_Y], M[_DZ], n, n, n, 0)
         multiply(M[_T], M[_A], M[_Y], n, n, n, 0)
         combine(M[_B], M[_B], splat(1.0), M[_T], n)
-        _pack(G[i], M[_B], splat(1.0), n)
+        _pack(packed if alone else G[i], M[_B], splat(1.0), n)
+        for lane in range(min(WIDTH, K - i) if alone else 0):
+            for q in range(p):
+                G[i + lane, q] = splat(memory.packed[q, lane])
 
 
 @step
