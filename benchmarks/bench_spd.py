@@ -51,6 +51,7 @@ def coding() -> Iterator[Row]:
         (19, 38, 100),
         (19, 380, 2),
         (50, 100, 2),
+        (64, 128, 2),
         (100, 20, 2),
     ]
     for n, K, target in sizes:
@@ -75,7 +76,7 @@ def coding() -> Iterator[Row]:
                 np.median(times),
                 2 if solver == "SCS" else target,
             )
-        if (n, K) in ((5, 15), (19, 38), (50, 100)):
+        if (n, K) in ((5, 15), (19, 38), (50, 100), (64, 128)):
             alone = best_time(partial(spd.sparse_code, S[0], atoms), budget=0.3)
             yield Row(f"`sparse_code`, n = {n}, K = {K}, a lone matrix", alone, "SCS", times[0], 2)
 

@@ -232,7 +232,7 @@ for part, (top, left) in zip(model.parts, model.anchors, strict=True):
     )
 show(
     figure,
-    caption="Each stroke is an edge direction, as bright as its positive weight. The templates have learned a head, shoulders and legs. The parts, drawn at their anchors, hold finer versions of them.",
+    caption="Each stroke is an edge direction, as bright as the gradient (first panel) or the positive weight (the others). The templates have learned a head, shoulders and legs. The parts, drawn at their anchors, hold finer versions of them.",
     alt="Four black panels of short white strokes that outline a standing person; the last is made of eight square parts.",
 )
 
@@ -246,10 +246,11 @@ show(
 # $$
 #
 # A window's score is the root's response, plus a bias, plus $D$ for each part. We need $D$ at every $p$,
-# which looks like $n^2$ work for $n$ positions. But $D$ is the upper envelope of $n$ parabolas of one
-# shape, and any two of them cross just once. One sweep can therefore find the envelope, in time
-# proportional to $n$. This is the **distance transform**. In an image it runs along the rows and then
-# down the columns.
+# which looks like $n^2$ work for $n$ positions. But each $q$ gives a parabola in $p$, and $D$ is their
+# *upper envelope*: the highest one at each $p$. All have one shape, so any two cross just once. Sweep from left
+# to right, keeping a list of the parabolas that are highest somewhere. Each newcomer removes those that it hides
+# from the end of the list, and joins it. This **distance transform** takes time proportional to $n$. In an image
+# it runs along the rows and then down the columns.
 
 # %%
 F = 4 * ndimage.gaussian_filter1d(rng.normal(size=60), 1)
@@ -340,8 +341,9 @@ explore(
 # well, and drops any window that falls far behind a neighbour, since suppression would remove it anyway:
 # `detector.with_crosstalk()`.
 #
-# The row VJ is Viola and Jones's detector, our `haar`; like HOG's, it uses the exact pyramid.
-# Our `hog` and `dpm` use a variant of the fast pyramid that [chapter 19](19_open_questions.ipynb) explains.
+# The row VJ is Viola and Jones's detector, our `haar`, and Crosstalk is our `icf`. The rows VJ and HOG use the
+# exact pyramid. Outside this table every detector uses the fast one, in a variant for `hog` and `dpm` that
+# [chapter 19](19_open_questions.ipynb) explains. Caltech, TUD and ETH are three other pedestrian benchmarks.
 # Our figures are **stored results** of `sparsebook reproduce haar`, `hog`, and so on. The ± is the standard
 # deviation over resamplings of the 288 test images.
 
@@ -458,7 +460,7 @@ claim(
 claim(
     "yang",
     "§IV-B, ICF",
-    reported="The fast pyramid costs ICF one point on INRIA, which is no significant drop.",
+    reported="Table I gives ICF 18 with the exact pyramid and 19 with the fast one. The text sees 'no significant performance drop', without naming ICF.",
     measured=f"Fast minus exact: {difference(('icf', 'fast'), ('icf', 'exact'))} points.",
     setup="Stored result; the same detector with both pyramids. We accept up to 1.5 points.",
     holds=ours["ICF"] - ours["ICF-exact"] <= 1.5,
@@ -479,7 +481,7 @@ claim(
     "Table I, Caltech, TUD and ETH",
     reported="On three further sets, the fast pyramid costs ACF 1 or 2 points and ICF 2 to 6.",
     measured="Nothing: the table above quotes the survey.",
-    setup="These sets were not available to us. Note that the survey's own 50 against 56 for ICF on ETH sits badly with 'no significant drop'.",
+    setup="These sets were not available to us. If the survey's 'no significant performance drop' covers ICF, its own 50 against 56 on ETH sits badly with it.",
     holds=None,
     expect="not testable here",
 )
@@ -489,7 +491,7 @@ crosstalk_time = (
 assert ours["VJ"] < 72 and ours["HOG"] < 46 and crosstalk_time < 0.7
 say(f"""
 The three tiers are the survey's, but our baselines are better than theirs, so some of the gap that the
-table credits to features belongs to training. In the top tier our ICF is ahead of ACF,
+table shows may come from training, or from our newer variant of HOG. In the top tier our ICF is ahead of ACF,
 but it has both rectangles and better training. Crosstalk changes ICF's miss rate by {difference(("icf", "crosstalk"), ("icf", "fast"))} points and
 leaves {crosstalk_time:.0%} of the time spent on the trees.
 """)
@@ -531,15 +533,15 @@ ax.set(
 ax.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
 show(
     figure,
-    caption=f"Neighbouring cells of the street frames have a correlation of {correlation:.2f}. The unusual pairs lie off the diagonal, where one split on the difference cuts them off.",
+    caption=f"Neighbouring cells of the street frames have a correlation of {correlation:.2f}. The unusual pairs lie off the diagonal, and one split on the difference cuts off those on one side.",
     alt="A narrow diagonal cloud of points, crossed by a vertical line and flanked by a diagonal one.",
 )
 
 # %% [markdown]
-# The `contrast` detector lets its trees read the difference of two cells as well: near ones, mirrored ones, or
-# two in a row. The trees ask three questions, not two, and take the smaller steps of chapter 17's face
-# detector. Three more changes each helped on a third of the training
-# set that we held out. Our ICF has the last two.
+# The `contrast` detector lets its trees read the difference of two cells as well: cells that are close,
+# mirrored about the window's midline, or in the same row. Its trees are three splits deep, not two, and take the
+# smaller steps of chapter 17's face detector. We held out a third of the training set, and kept three more changes
+# that each helped on it. Our ICF has the last two.
 #
 # - It sees each photograph several times, with other colours, blur or haze, and slightly shifted boxes.
 # - It mines windows on a *part* of a person as negatives, since a leg looks much like a thin pedestrian.
@@ -710,11 +712,14 @@ rates = {
     }
     for source, scores in sources.items()
 }
+pooled = {
+    name: 100 * mot[name]["all"]["log_average_miss_rate"] for name in detectors
+}
 table(
     ["Miss rate (%)", *detectors],
     [
         [source, *(f"{value:.1f}" for value in row.values())]
-        for source, row in rates.items()
+        for source, row in (rates | {"MOT17, both streets": pooled}).items()
     ],
 )
 on_inria, *on_streets, on_coco = (
@@ -723,10 +728,12 @@ on_inria, *on_streets, on_coco = (
 noise = 100 * np.subtract(
     *(coco[name]["resampled_log_average_miss_rate"] for name in ("refined", "acf"))
 ).std(ddof=1)
-pooled = {
-    name: 100 * mot[name]["all"]["log_average_miss_rate"] for name in detectors
-}
 assert min(pooled, key=pooled.get) == "dpm"
+assert all(
+    row["hog"] < min(row["acf"], row["icf"]) for row in list(rates.values())[1:-1]
+)
+falling = [rates["INRIA"][name] for name in ("haar", "hog", "dpm", "acf")]
+assert falling == sorted(falling, reverse=True) and falling[2] - falling[3] < 3
 assert min(on_streets) > on_inria > 5 and abs(on_coco) < noise
 assert all(
     row[name] > rates["INRIA"][name]
@@ -735,8 +742,9 @@ assert all(
 )
 say(f"""
 `refined` leads ACF by {on_inria:.0f} points on INRIA, and by {" and ".join(f"{lead:.0f}" for lead in on_streets)} on the two streets. **On COCO no lead
-can be seen**: {on_coco:.0f} ± {noise:.0f} points. Rankings are fragile too. If one threshold must serve both streets, `dpm` edges ahead, with
-{pooled["dpm"]:.0f}% against {pooled["refined"]:.0f}% for `refined`.
+can be seen**: {on_coco:.0f} ± {noise:.0f} points. Rankings are fragile too: on the streets, plain HOG beats ICF and ACF.
+A street's own row lets each detector choose its thresholds for that street. If both streets must share them, as in the
+last row, `refined` is level with `dpm`: {pooled["refined"]:.0f}% against {pooled["dpm"]:.0f}%.
 
 These stored results (`sparsebook reproduce street-people` and `other-people`) rest on small samples: {mot["n_people"]} different
 people in {mot["n_images"]} frames of MOT17, and {coco["n_people"]} people in COCO. Every detector does worse on them than on INRIA. A
@@ -876,8 +884,9 @@ say(
 #
 # - Integral images make rectangles cheap, and the distance transform makes moving parts cheap. Both trade a
 #   sum or a search for one sweep.
-# - The features matter most: from brightness to gradients to the ten channels, the miss rate falls each time.
+# - On INRIA the miss rate falls from brightness to gradients to the ten channels. Moving parts gain nearly as
+#   much as that last step.
 # - A cheap stage can pick the few windows on which a costly one is worth running.
-# - The survey's ranking holds in tiers, but not to the point. `detection.load(name)` gives you any row.
+# - The survey's tiers hold on INRIA, but not on two streets from elsewhere. `detection.load(name)` gives you any row.
 #
-# The survey ends with three doubts. [Chapter 19](19_open_questions.ipynb) tests them.
+# The survey ends with three doubts about detection. [Chapter 19](19_open_questions.ipynb) tests them.

@@ -17,7 +17,8 @@
 # %% [markdown]
 # # 19. The open questions
 #
-# The survey closes with three doubts. The part model loses accuracy under the fast pyramid: at which
+# The survey closes with a doubt about λ, which chapter 13 took up, and three about detection.
+# The part model loses accuracy under the fast pyramid: at which
 # scales? The power law was checked on easy photographs: does it hold in clutter? And the miss rate is one
 # number: what does it hide? We now have the tools to answer all three, and then to look back over the book.
 #
@@ -58,7 +59,7 @@ street = pyramid.resize(street_frames()[600], (864, 1152)).round().astype(np.uin
 # ## 1. Which scales cost DPM its accuracy?
 #
 # On the PASCAL VOC benchmark, the survey reports that the fast pyramid lowers DPM's mean average precision
-# from 26.6 to 24.5, and asks which scales are to blame. Start with a suspect. HOG is computed in two steps:
+# (chapter 17's measure, averaged over 20 kinds of object) from 26.6 to 24.5, and asks which scales are to blame. Start with a suspect. HOG is computed in two steps:
 # gradients *vote* into a histogram for each cell, and the histogram is then *normalised*. The survey's recipe
 # resizes the finished features. Take two neighbouring cells, each with one clean edge, and a new cell that
 # falls halfway between them.
@@ -77,7 +78,8 @@ print(f"exact {exact.round(2)}, guess {guess.round(2)}")
 # %% [markdown]
 # The guess has lost contrast: its length is below 1, and it makes the faint edge the equal of the strong one. The
 # power law can restore a mean, but not this. A template's score is linear in the features, so duller
-# features give lower scores, and only on the approximated levels.
+# features give lower scores, and only on the approximated levels. We measure a level's *contrast* as the
+# standard deviation of its direction features, relative to the exact level's.
 #
 # The diagnosis suggests a cure. Approximate the *votes*, which do average properly, from cells of half the
 # size so that the result stays sharp, and normalise each level afterwards. The library calls the survey's
@@ -213,18 +215,23 @@ near, far = (
     losses["3 or more steps from an exact level"],
 )
 small, large = losses["people under 200 pixels"], losses["people over 200 pixels"]
+shrunk, enlarged = (
+    losses["shrunk from a larger level"],
+    losses["enlarged from a smaller level"],
+)
 cured = losses["all, normalised late"]
 assert losses["parts only"] > 2 * losses["roots only"] and large > 2 * small
 assert near + far < losses["all"] / 2 and cured < 2
 say(f"""
-**Mostly the parts, which are the finer scale and hold most of the weights.** Approximating everything costs {losses["all"]:.0f} points. The
-parts alone cost {losses["parts only"]:.0f} and the roots {losses["roots only"]:.0f}. Approximating only the levels for people over 200 pixels tall costs {large:.0f}, and
-only those for smaller ones {small:.0f}; but INRIA also has more of the former.
+**The levels that find large people, and the parts more than the roots.** Approximating everything costs {losses["all"]:.0f} points. The levels for
+people over 200 pixels tall alone cost {large:.0f}, and those for smaller ones {small:.0f}; but INRIA also has more of the former. The
+parts, which are the finer scale and hold most of the weights, cost {losses["parts only"]:.0f} and the roots {losses["roots only"]:.0f}. Levels shrunk from a larger
+exact one cost {shrunk:.0f}, and those enlarged from a smaller one {enlarged:.0f}.
 
-The distance from an exact level matters far less than you would guess. The near levels alone cost {near:.0f} points and
-the far ones {far:.0f}, which is nothing like their joint cost. As long as some neighbouring level is exact, it finds
-the person instead. When only one level per octave keeps its contrast, that level wins the suppression even
-with a box of the wrong size: the hits' mean overlap falls from {mixed["none"]["mean_overlap"]:.2f} to {mixed["all"]["mean_overlap"]:.2f}.
+The distance from an exact level matters far less than you would guess. Approximating only the near levels costs {near:.0f} points, and
+only the far ones {far:.0f}, because an exact level close by still finds the person. Approximate both, and just one level
+per octave keeps its contrast. It outscores its neighbours even when its box is
+the wrong size: the hits' mean overlap falls from {mixed["none"]["mean_overlap"]:.2f} to {mixed["all"]["mean_overlap"]:.2f}.
 
 Normalising late comes within {abs(cured):.1f} points of the exact pyramid, so the shipped `dpm` and `hog` do that. (Our model was trained on
 exact features. The survey's loss is far smaller, but on other data and by another measure.)
@@ -344,6 +351,7 @@ the *simple* pictures of chapter 15, with one scale each, that broke it.
 # %% [markdown]
 # ## 3. What does the miss rate hide?
 #
+# The survey suggests two other measures: overlap, and the ROC curve.
 # The protocol calls a detection right if its overlap (IoU) with the true box is 0.5 or more. That is more
 # lenient than it sounds. **Predict** how far a box can slip before it fails.
 
@@ -498,7 +506,7 @@ assert (
 )
 assert (
     by_overlap["dpm"][0.5] < by_overlap["hog"][0.5]
-    and by_overlap["dpm"][0.8] > by_overlap["hog"][0.8]
+    and 0 < by_overlap["dpm"][0.8] - by_overlap["hog"][0.8] < 3
 )
 icf_exact = stored["icf"]["runs"][0]["exact"]["log_average_miss_rate_by_overlap"]
 icf_loss = {
@@ -509,14 +517,14 @@ windows = {name: run["windows_per_image"] for name, run in fast_runs.items()}
 say(f"""
 **It hides the fit of the boxes.** At an overlap of 0.8 the log-average miss rate exceeds 50% for all but `refined`, the one
 detector that corrects its boxes. Its network gains {regression[0.5]:.0f} points at 0.5 and {regression[0.8]:.0f} at 0.8. The ranking
-changes too. DPM is within {by_overlap["dpm"][0.5] - by_overlap["acf"][0.5]:.1f} points of ACF at 0.5, but {by_overlap["dpm"][0.8] - by_overlap["acf"][0.8]:.0f} behind at 0.8, where even the rigid HOG
-template beats it. Both HOG models step 8 pixels to ACF's 4, which probably explains most of that.
+changes too. DPM is within {by_overlap["dpm"][0.5] - by_overlap["acf"][0.5]:.1f} points of ACF at 0.5, but {by_overlap["dpm"][0.8] - by_overlap["acf"][0.8]:.0f} behind at 0.8, about level with the rigid HOG
+template. Both step 8 pixels to ACF's 4, which probably explains why both trail it.
 
 It can also hide some of the fast pyramid's cost. For ACF that is {spread(hidden[0.5], ".1f")} points at 0.5 and
 {spread(hidden[0.8], ".1f")} at 0.8, over three seeds. But ICF loses {icf_loss[0.5]:.1f} points at 0.5 and {icf_loss[0.8]:.1f} at 0.8 (one seed).
 
 The ROC curve adds less than the survey hopes. Drawn in full, it would hug the top left corner for every
-detector. It also depends on the stride: ACF tries {windows["acf"] / windows["hog"]:.1f} times as many windows as HOG, so the
+detector. It also depends on the window's step: ACF tries {windows["acf"] / windows["hog"]:.1f} times as many windows as HOG, so the
 same false boxes give it a lower rate. That is why the benchmarks count false positives per image.
 """)
 
@@ -731,9 +739,10 @@ say(
 #
 # ## Takeaways
 #
-# - What hurts DPM is resizing features *after* a non-linear step. Approximate what averages well, and normalise
+# - What hurts our DPM is resizing HOG *after* each cell is normalised. Resize finer votes instead, and normalise
 #   last (`pyramid.ChannelType` has `finish` for this).
-# - The power law holds in clutter. It fails in pictures that are too regular, not in those that are too busy.
+# - The power law holds in natural clutter, which has things of all sizes. It fails when one size dominates, as in
+#   stripes or a collage of small squares.
 # - One number hides how well the boxes fit. `detection.evaluate` takes any `overlap`.
 #
 # That ends the book. The [ledger](../docs/claims.md) lists every claim of both papers with its verdict.
