@@ -21,7 +21,8 @@ Result = TypeVar("Result")
 _ALL_THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _local = threading.local()
 _blas_lock = threading.Lock()
-_blas_users: list[Any] = []
+_blas_users = 0
+_blas_threads: list[int] = []  # what the first of those users found
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -93,20 +94,21 @@ if hasattr(os, "register_at_fork"):
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS from adding its threads to ours. The limit holds until the last caller leaves."""
+    global _blas_users, _blas_threads
     with _blas_lock:
-        if _blas_users:
-            _blas_users.append(_blas_users[0])
-        else:  # threadpoolctl's own context would take longer than a small matrix does
-            _blas_users.append([(blas, blas.num_threads) for blas in _blas_libraries()])
-            for blas, _ in _blas_users[0]:
+        if not _blas_users:  # threadpoolctl's own context takes longer than a small matrix does
+            _blas_threads = [blas.num_threads for blas in _blas_libraries()]
+            for blas in _blas_libraries():
                 blas.set_num_threads(1)
+        _blas_users += 1
     try:
         yield
     finally:
         with _blas_lock:
-            before = _blas_users.pop()
-            for blas, count in () if _blas_users else before:
-                blas.set_num_threads(count)
+            _blas_users -= 1
+            if not _blas_users:
+                for blas, count in zip(_blas_libraries(), _blas_threads, strict=True):
+                    blas.set_num_threads(count)
 
 
 @cache

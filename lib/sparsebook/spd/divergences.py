@@ -16,6 +16,7 @@ from sparsebook.spd import large_logarithms
 from sparsebook.spd.validation import as_matrices, check_same_side, factorise, flattened, resolution
 
 _ENTRIES_AT_A_TIME = 2**17
+_GEODESIC_CROSSING, _LOGARITHM_CROSSING = 24, 33  # measured sides, for `_suits_lapack`
 
 
 def logdet_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
@@ -49,9 +50,9 @@ def geodesic_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
 def log_euclidean_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     """The Frobenius norm of log X − log Y. It never exceeds the geodesic distance."""
     first, second = _check_pair(X, Y)
-    of_x, of_y = flattened(factorise("X", first)), flattened(factorise("Y", second))
-    vectors = _log_vectors(np.concatenate([of_x, of_y]))  # together, they fill more lanes
-    difference = _shaped(vectors[: len(of_x)], first) - _shaped(vectors[len(of_x) :], second)
+    factors = np.concatenate([flattened(factorise("X", first)), flattened(factorise("Y", second))])
+    vectors, split = _log_vectors(factors), prod(first.shape[:-2])  # together, they fill more lanes
+    difference = _shaped(vectors[:split], first) - _shaped(vectors[split:], second)
     return np.sqrt(np.einsum("...i,...i", difference, difference))
 
 
@@ -69,7 +70,9 @@ def measure_pairs(
     values, resolutions = np.empty(rows.size), (resolution(X), resolution(Y))
 
     geodesic, count = measure == kernels.GEODESIC, len(values)
-    singly = _suits_lapack(n, count, 24) if geodesic else kernels.goes_singly(n, count)
+    singly = (
+        _suits_lapack(n, count, _GEODESIC_CROSSING) if geodesic else kernels.goes_singly(n, count)
+    )
     by_lapack = geodesic and singly
 
     def compare(part: slice) -> None:
@@ -112,7 +115,7 @@ def _check_pair(X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 def _log_vectors(factors: np.ndarray) -> np.ndarray:
     n = factors.shape[-1]
     vectors = np.empty((len(factors), n * (n + 1) // 2))
-    by_lapack = _suits_lapack(n, len(factors), 33)
+    by_lapack = _suits_lapack(n, len(factors), _LOGARITHM_CROSSING)
 
     def fill(part: slice) -> None:
         if by_lapack:

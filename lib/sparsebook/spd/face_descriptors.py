@@ -80,24 +80,24 @@ def _gabor_magnitudes(
     The same four real products give the angles θ and π − θ.
     """
     size, width = out.shape[1] * _STRIP, min(_STRIP, out.shape[2] - left)
+    by_cos, by_sin, brightness = work[0], work[1], work[6]
+    cos_cos, cos_sin, sin_cos, sin_sin = work[2], work[3], work[4], work[5]
     for turn in range(5, -1, -1):  # the first turn has no wave, and finds the local brightness
         across, down = waves[min(turn, 4)], waves[4 - turn % 5]
         for y in range(len(image)):
-            _filter(
-                image[y, left:], 1, across, work[0, y * _STRIP :], work[1, y * _STRIP :], _STRIP
-            )
-        _filter(work[0], _STRIP, down, work[6 if turn == 5 else 2], work[3], size)
+            _filter(image[y, left:], 1, across, by_cos[y * _STRIP :], by_sin[y * _STRIP :], _STRIP)
+        _filter(by_cos, _STRIP, down, brightness if turn == 5 else cos_cos, cos_sin, size)
         if turn == 5:
             continue
-        _filter(work[1], _STRIP, down, work[4], work[5], size)
+        _filter(by_sin, _STRIP, down, sin_cos, sin_sin, size)
         leak = across[0].sum() * down[0].sum()  # taken off, to be blind to brightness
         for side in range(2 if turn % 4 else 1):
             sign = np.float32(1 - 2 * side)
             for y in range(out.shape[1]):
                 row, at = out[8 - turn if side else turn, y, left:], y * _STRIP
                 for x in range(width):
-                    real = work[2, at + x] - sign * work[5, at + x] - leak * work[6, at + x]
-                    imaginary = work[4, at + x] + sign * work[3, at + x]
+                    real = cos_cos[at + x] - sign * sin_sin[at + x] - leak * brightness[at + x]
+                    imaginary = sin_cos[at + x] + sign * cos_sin[at + x]
                     row[x] = np.sqrt(real * real + imaginary * imaginary)
 
 

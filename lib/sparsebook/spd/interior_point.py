@@ -38,6 +38,7 @@ from sparsebook.spd.lanes import (
     least,
     most,
     splat,
+    summed,
     where,
 )
 
@@ -125,11 +126,8 @@ def solve_batch(
             # Once within tolerance, go on only to settle the zeros, and while that gains.
             running *= 1.0 - (best_gap < allowance) * most(settled, 1.0 - improved)
             running *= gap < np.inf
-            packed[0] = running
-            n_running = 0.0
-            for lane in range(WIDTH):
-                n_running += memory.packed[0, lane]
-            if n_running == 0.0 or iteration == max_iterations:
+            packed[0] = summed(running)
+            if memory.packed[0, 0] == 0.0 or iteration == max_iterations:
                 break
             iterations += running
             _factor_hessian(memory, K, n, count - first == 1)

@@ -10,6 +10,7 @@ numba's cache does not notice edits to this file: delete ``__pycache__`` after o
 
 import operator
 from collections.abc import Callable
+from itertools import product
 from math import prod, sqrt
 from typing import Any
 
@@ -112,10 +113,8 @@ def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
         lambda a, b, c: result_type(a, b, c),
     ]
     type_callable(function)(lambda _: typers[arity - 1])
-    mixtures = [(_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)]
-    for kinds in (
-        (mixtures if arity == 2 else [(_Lanes,)]) if is_operator else [(types.Any,) * arity]
-    ):
+    mixtures = [kinds for kinds in product((_Lanes, types.Number), repeat=arity) if _Lanes in kinds]
+    for kinds in mixtures if is_operator else [(types.Any,) * arity]:
         lower_builtin(function, *kinds)(lower)
 
 
