@@ -8,23 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.registry import cpu_target
-from numba.extending import intrinsic
 from numpy import float32 as f32
 from numpy import ndarray as Array
 
 from sparsebook.compute import inlined, kernel
-
-# The processor's vector width and shuffle instruction. Without one, lanes are picked singly.
-_SHUFFLES = {
-    "+avx512f": (16, "llvm.x86.avx512.permvar.sf.512"),
-    "+avx2": (8, "llvm.x86.avx2.permps"),
-}
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-LANES, _SHUFFLE = next((_SHUFFLES[name] for name in _SHUFFLES if name in _FEATURES), (4, ""))
+from sparsebook.lanes import WIDTH_32 as LANES
+from sparsebook.lanes import load, shuffle, store
 
 # A step handles one row. Without reference counting, its views of arrays are free.
 step = inlined(_nrt=False, fastmath={"contract", "nsz", "nnan"})
@@ -162,80 +151,16 @@ def mix_columns(
     plans, vectors = blocks
     for block in range(len(plans)):
         plan, weights = plans[block], vectors[block]
-        start, at = np.int64(plan[0]), left + plan[1]
-        # Masked stores are slow on AVX2. Elsewhere the next block overwrites the spare lanes.
-        masked = at + LANES > target.shape[2]
+        start, at, offsets = np.int64(plan[0]), left + plan[1], load(plan, 3, LANES)
+        # Storing all lanes is faster, and the next block overwrites the spare ones.
+        count = plan[2] if at + LANES > target.shape[2] else LANES
         for c in range(len(gains)):
-            _mix_block(line, c * width + start, plan, weights, gains[c], target[y, c], at, masked)  # type: ignore[call-arg]
-
-
-@intrinsic
-def _mix_block(
-    _: Any,
-    source: Any,
-    start: Any,
-    plan: Any,
-    weights: Any,
-    gain: Any,
-    target: Any,
-    at: Any,
-    masked: Any,
-) -> Any:
-    """One block of `_in_blocks`, as vector shuffles, which numba cannot find by itself::
-
-    for lane in range(count):
-        taps = source[start + offsets[lane] :][:n_taps]
-        target[at + lane] = gain * (taps @ weights[lane::LANES])
-    """
-    int32 = ir.IntType(32)
-    floats, ints = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(int32, LANES)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def array(argument: int) -> Any:
-            return context.make_array(signature.args[argument])(context, builder, args[argument])
-
-        def address(argument: int, index: Any, kind: Any) -> Any:
-            return builder.bitcast(builder.gep(array(argument).data, [index]), kind.as_pointer())
-
-        def load(argument: int, index: Any, kind: Any) -> Any:
-            return builder.load(address(argument, index, kind), align=4)
-
-        def vector(kind: Any, lanes: list[Any]) -> Any:
-            result = kind(ir.Undefined)
-            for lane, value in enumerate(lanes):
-                result = builder.insert_element(result, value, int32(lane))
-            return result
-
-        def call(name: str, kind: Any, *operands: Any) -> Any:
-            declared = ir.FunctionType(kind, [operand.type for operand in operands])
-            function = cgutils.get_or_insert_function(builder.module, declared, name)
-            return builder.call(function, operands)
-
-        offsets = load(2, int32(3), ints)
-        lanes = [builder.extract_element(offsets, int32(lane)) for lane in range(LANES)]
-        total = cgutils.alloca_once_value(builder, floats([0.0] * LANES))
-        index = args[1].type
-        with cgutils.for_range(builder, builder.udiv(array(3).nitems, index(LANES))) as tap:
-            window = load(0, builder.add(args[1], tap.index), floats)
-            if _SHUFFLE:
-                taps = call(_SHUFFLE, floats, window, offsets)
-            else:
-                taps = vector(floats, [builder.extract_element(window, lane) for lane in lanes])
-            weight = load(3, builder.mul(tap.index, index(LANES)), floats)
-            product = builder.fmul(taps, weight, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        result = builder.fmul(builder.load(total), vector(floats, [args[4]] * LANES))
-        place = address(5, args[6], floats)
-        with builder.if_else(args[7], likely=False) as (some_lanes, all_lanes):
-            with some_lanes:
-                count = vector(ints, [load(2, int32(2), int32)] * LANES)
-                mask = builder.icmp_signed("<", ints(list(range(LANES))), count)
-                name = f"llvm.masked.store.v{LANES}f32.p0"
-                call(name, ir.VoidType(), result, place, int32(4), mask)
-            with all_lanes:
-                builder.store(result, place, align=4)
-
-    return types.void(source, start, plan, weights, gain, target, at, masked), generate
+            first = c * width + start
+            total = shuffle(load(line, first, LANES), offsets) * load(weights, 0, LANES)
+            for k in range(1, len(weights) // LANES):
+                taps = shuffle(load(line, first + k, LANES), offsets)
+                total += taps * load(weights, k * LANES, LANES)
+            store(target[y, c], at, total * gains[c], count)
 
 
 @step

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import numpy as np
 
 from sparsebook.compute import limit_threads, parallel_map, slices, thread_count
+from sparsebook.lanes import WIDTH
 from sparsebook.spd._machinery.interior_point import MANY_ATOMS, solve_batch, workspace
-from sparsebook.spd._machinery.lanes import WIDTH
 from sparsebook.spd._machinery.validation import factorise, symmetrised
 
 MAX_ATOMS = 2048

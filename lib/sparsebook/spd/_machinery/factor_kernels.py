@@ -5,6 +5,7 @@ from math import sqrt
 import numpy as np
 
 from sparsebook.compute import kernel
+from sparsebook.lanes import WIDTH, Lanes, anywhere, splat, where
 from sparsebook.spd._machinery.lane_algebra import (
     cholesky,
     divide,
@@ -13,16 +14,7 @@ from sparsebook.spd._machinery.lane_algebra import (
     padded,
     step,
 )
-from sparsebook.spd._machinery.lanes import (
-    WIDTH,
-    LaneArray,
-    Lanes,
-    allocate,
-    anywhere,
-    as_lanes,
-    splat,
-    where,
-)
+from sparsebook.spd._machinery.lane_arrays import LaneArray, allocate, as_lanes
 
 # Relative to the diagonal, so that each feature may have a unit of its own.
 ASYMMETRY = 1e-5

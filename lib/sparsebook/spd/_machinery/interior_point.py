@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsebook.compute import kernel
+from sparsebook.lanes import WIDTH, Lanes, anywhere, least, most, splat, where
 from sparsebook.spd._machinery.lane_algebra import (
     BLOCK,
     cholesky,
@@ -33,19 +34,7 @@ from sparsebook.spd._machinery.lane_algebra import (
     weigh_columns,
     weigh_rows,
 )
-from sparsebook.spd._machinery.lanes import (
-    WIDTH,
-    LaneArray,
-    Lanes,
-    allocate,
-    anywhere,
-    as_lanes,
-    least,
-    most,
-    named_rows,
-    splat,
-    where,
-)
+from sparsebook.spd._machinery.lane_arrays import LaneArray, allocate, as_lanes, named_rows
 
 # x / s tends to zero for an unused atom and to infinity for a used one. Where S is an exact
 # mixture both vanish and the ratio stays moderate, so the line is drawn well above one.

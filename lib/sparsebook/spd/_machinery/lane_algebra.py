@@ -6,7 +6,8 @@ Nothing here allocates. Sizes are arguments because arrays are padded to whole b
 from math import sqrt
 
 from sparsebook.compute import kernel
-from sparsebook.spd._machinery.lanes import HAS_AVX512, LaneArray, Lanes, log, most, splat
+from sparsebook.lanes import HAS_AVX512, Lanes, log, most, splat
+from sparsebook.spd._machinery.lane_arrays import LaneArray
 
 BLOCK = 4
 # Rows of a product that are summed at once: as many as the registers hold.

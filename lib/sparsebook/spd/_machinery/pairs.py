@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.compute import parallel_map, serial_blas, slices
+from sparsebook.lanes import WIDTH
 from sparsebook.spd._machinery.factor_kernels import divide_stacks, orthogonalise_rows, scratch
-from sparsebook.spd._machinery.lanes import WIDTH
 from sparsebook.spd._machinery.validation import (
     NO_MATRICES,
     as_matrices,
