@@ -99,16 +99,14 @@ def store(_: Any, array: Any, start: Any, lanes: Any, count: Any) -> Any:
     """Overwrite ``array.flat[start : start + count]`` with the first lanes, unchecked."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address, all_lanes = _address(context, builder, array, values, lanes), _INDEX(lanes.width)
-        with builder.if_else(builder.icmp_signed("<", values[3], all_lanes), False) as (
-            some,
-            every,
-        ):
+        address = _address(context, builder, array, values, lanes)
+        fewer = builder.icmp_signed("<", values[3], _INDEX(lanes.width))
+        with builder.if_else(fewer, likely=False) as (some, every):
             with some:  # slow on AVX2
                 numbering = LanesType(types.int32, lanes.width)
                 limit = _broadcast(context, builder, types.int32, values[3], numbering)
                 mask = builder.icmp_signed("<", numbering.layout(list(range(lanes.width))), limit)
-                name = f"llvm.masked.store.v{lanes.width}f{array.dtype.bitwidth}.p0"
+                name = f"llvm.masked.store.{_suffix(values[2])}.p0"
                 _call(builder, name, ir.VoidType(), values[2], address, _INDEX(4), mask)
             with every:
                 builder.store(values[2], address, align=4)
@@ -140,6 +138,11 @@ def _address(context: Any, builder: Any, array: Any, values: Any, kind: LanesTyp
 def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     signature = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+
+
+def _suffix(value: Any) -> str:
+    """How the names of LLVM's functions spell the type of `value`."""
+    return f"v{value.type.count}{value.type.element.intrinsic_name}"
 
 
 def _truth(builder: Any, condition: Any) -> Any:
@@ -177,8 +180,8 @@ def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
         lower_builtin(function, *kinds)(lower)
 
 
-def _of_doubles(name: str) -> Callable[..., Any]:
-    return lambda builder, a: _call(builder, f"llvm.{name}.v{WIDTH}f64", a.type, a)
+def _llvm(name: str) -> Callable[..., Any]:
+    return lambda builder, a: _call(builder, f"llvm.{name}.{_suffix(a)}", a.type, a)
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
@@ -197,8 +200,8 @@ def _extreme(sign: str) -> Callable[..., Any]:
 _define(splat, 1, lambda _, value: value)
 _define(where, 3, lambda builder, condition, a, b: builder.select(_truth(builder, condition), a, b))
 _define(operator.neg, 1, lambda builder, value: builder.fneg(value))
-_define(sqrt, 1, _of_doubles("sqrt"))
-_define(log, 1, _of_doubles("log"))
+_define(sqrt, 1, _llvm("sqrt"))
+_define(log, 1, _llvm("log"))
 _define(operator.lt, 2, _comparison("<"))
 _define(operator.gt, 2, _comparison(">"))
 _define(least, 2, _extreme("<"))

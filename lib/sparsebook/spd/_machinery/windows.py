@@ -6,9 +6,11 @@ from itertools import product
 import numpy as np
 
 from sparsebook.compute import kernel, parallel_map
+from sparsebook.lanes import WIDTH, load, store
 from sparsebook.options import whole
 
 MAX_OUTPUT_BYTES = 2**32
+_RUN = 4 * WIDTH  # columns whose sums stay in registers
 _TILE_IN_ENTRIES = 1024  # the most entries along one side of a tile's grid of matrices
 
 
@@ -45,7 +47,12 @@ def filtered_covariances(
         tile = padded[corner[0] * step :, corner[1] * step :]
         planes = planes_of(tile[: down[-1] + 2 * margin, : across[-1] + 2 * margin])
         centre = planes[:, ::7, ::7].mean(axis=(1, 2), dtype=float)
-        integrals = _integral_images(np.require(planes, float, ("C", "W")), centre, down, across)
+        integrals = _integral_images(
+            np.require(planes, "f4" if planes.dtype == "f4" else float, ("C", "W")),
+            centre,
+            down,
+            across,
+        )
         edges = down.searchsorted([tops, tops + size]), across.searchsorted([lefts, lefts + size])
         out[:] = _window_covariances(integrals, *edges, size * size, floor)
 
@@ -64,20 +71,24 @@ def _integral_images(
     n, _, width = planes.shape
     integrals = np.empty((n + 1, n, len(down), len(across)))
     integrals[:, :, 0], integrals[:, :, :, 0] = 0.0, 0.0
-    band, line = np.ones((n + 1, np.diff(down).max(), width)), np.empty(width)
-    for i in range(len(down) - 1):  # a band of rows stays in the cache for all its products
+    block, lines = np.ones((n + 1, np.diff(down).max(), _RUN)), np.empty((n + 1, n, width + _RUN))
+    for i in range(len(down) - 1):
         height = down[i + 1] - down[i]
-        for a in range(n):
-            for y in range(height):
-                source, target = planes[a, down[i] + y], band[a, y]
-                for x in range(width):
-                    target[x] = source[x] - centre[a]
+        for left in range(0, width, _RUN):  # a block stays in the cache for all its products
+            for a in range(n):
+                for y in range(height):
+                    source, target = planes[a, down[i] + y, left : left + _RUN], block[a, y]
+                    for x in range(len(source)):
+                        target[x] = source[x] - centre[a]
+            for a in range(n + 1):
+                for b in range(min(a + 1, n)):
+                    sums = load(block[a], 0, _RUN) * load(block[b], 0, _RUN)
+                    for y in range(1, height):
+                        sums += load(block[a], y * _RUN, _RUN) * load(block[b], y * _RUN, _RUN)
+                    store(lines[a, b], left, sums, _RUN)
         for a in range(n + 1):
             for b in range(min(a + 1, n)):
-                line[:] = 0.0
-                for y in range(height):
-                    for x in range(width):
-                        line[x] += band[a, y, x] * band[b, y, x]
+                line = lines[a, b]
                 total = 0.0
                 for j in range(len(across) - 1):
                     cell = 0.0

@@ -44,7 +44,8 @@ def face_features(image: ArrayLike) -> np.ndarray:
     >>> spd.face_features(data.camera()[:60, :90]).shape
     (60, 90, 19)
     """
-    return np.moveaxis(_face_planes(np.pad(as_grey(image), MARGIN, mode="reflect")), 0, -1)
+    planes = _face_planes(np.pad(as_grey(image), MARGIN, mode="reflect"))
+    return np.moveaxis(planes, 0, -1).astype(float)
 
 
 def face_covariances(
@@ -88,7 +89,7 @@ def face_covariances(
 
 def _face_planes(padded: np.ndarray) -> np.ndarray:
     height, width = (side - 2 * MARGIN for side in padded.shape)
-    planes = np.empty((N_FACE_FEATURES, height, width))
+    planes = np.empty((N_FACE_FEATURES, height, width), np.float32)
     planes[0], planes[1] = np.arange(width) / FACE_WINDOW, np.arange(height)[:, None] / FACE_WINDOW
     planes[2] = padded[MARGIN:-MARGIN, MARGIN:-MARGIN]
     gabor_magnitudes(padded, planes[3:])
