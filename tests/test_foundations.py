@@ -17,7 +17,7 @@ from sparsebook import compute, storage
 from sparsebook.boxes import suppress
 from sparsebook.images import as_grey, read_image
 
-FOUNDATIONS = {"boxes", "compute", "images", "options", "progress", "storage"}
+FOUNDATIONS = {"boxes", "compute", "images", "lanes", "options", "progress", "storage"}
 BUILDS_ON = {"spd": set(), "doa": set(), "pyramid": set(), "detection": {"pyramid"}}
 PICTURE = np.random.default_rng(0).integers(256, size=(6, 9, 3), dtype=np.uint8)
 

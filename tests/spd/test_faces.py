@@ -38,7 +38,7 @@ def test_modes_are_the_points_that_no_neighbour_exceeds(shape):
 
 @pytest.mark.parametrize("hole", [np.nan, np.inf])
 def test_a_map_with_holes_is_refused(hole):
-    with pytest.raises(ValueError, match="NaN or infinity"):
+    with pytest.raises(ValueError, match="NaN or infinite"):
         spd.find_modes([[0, 1, hole]])
 
 

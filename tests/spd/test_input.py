@@ -104,16 +104,15 @@ def test_ctrl_c_calls_off_a_large_problem(monkeypatch):
     S, atoms = spd.random_atoms(64, 128, degrees=200, rng=0), spd.random_atoms(4, 128, rng=1)
     solve, n_steps, begun = batches.solve_batch, [], threading.Event()
 
-    def interrupted(*arguments):
-        budget, statistics = arguments[4], arguments[7]
+    def interrupted(problems, memory, codes, gradients):
         begun.set()
-        while budget[0] >= 0:  # until the waiting caller has called the work off
+        while problems[-1][0] >= 0:  # until the waiting caller has called the work off
             time.sleep(0.01)
-        solve(*arguments)
-        n_steps.append(statistics[:, 2].max())
+        solve(problems, memory, codes, gradients)
+        n_steps.append(codes[..., -1].max())
 
     def press_ctrl_c(*_, **__):
-        begun.wait()
+        assert begun.wait(60)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(batches, "solve_batch", interrupted)

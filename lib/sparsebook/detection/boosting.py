@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sparsebook.detection._machinery.splits import N_BINS, best_splits, quantise
-from sparsebook.detection._machinery.validation import check_fields, counts, share
 from sparsebook.detection.cascade import Cascade
 from sparsebook.detection.features import Pool, Shape, single_cells
-from sparsebook.options import positive, whole
+from sparsebook.options import check_fields, counts, positive, share, whole
 from sparsebook.progress import progress_bar
 
 _LARGEST_STEP = 0.6

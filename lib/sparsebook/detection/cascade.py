@@ -146,12 +146,10 @@ class Cascade:
         rows, columns = len(planes) - window.cells[0] + 1, planes.shape[2] - window.cells[1] + 1
         if min(rows, columns) < 1:
             return np.empty((0, 3))
-        wanted = np.ones((rows, max(columns, trees.LANES)), bool)
         if columns < trees.LANES:
             planes = np.pad(planes, ((0, 0), (0, 0), (0, trees.LANES - columns)))
         planes = trees.integral_planes(planes) if self.integral else np.ascontiguousarray(planes)
-        scan = trees.scan_with_crosstalk if self.crosstalk else trees.scan
-        found = scan(planes, wanted, self._packed)
+        found = trees.scan(planes, rows, max(columns, trees.LANES), self._packed, self.crosstalk)
         return found[found[:, 1] < columns] if columns < trees.LANES else found
 
     @cached_property

@@ -6,9 +6,9 @@ import numpy as np
 
 from sparsebook.detection._machinery.filters import correlate
 from sparsebook.detection._machinery.svm import solve_svm
-from sparsebook.detection._machinery.validation import check_arrays, check_fields
+from sparsebook.detection._machinery.validation import check_arrays
 from sparsebook.detection.window import Window
-from sparsebook.options import positive, whole
+from sparsebook.options import check_fields, positive, whole
 from sparsebook.pyramid import Pyramid
 
 MARGIN = -1.0  # an SVM's negatives should score below this, so windows above it are reported

@@ -13,10 +13,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sparsebook.compute import parallel_map, slices
 from sparsebook.detection._machinery.filters import best_offers, correlate
 from sparsebook.detection._machinery.svm import solve_svm
-from sparsebook.detection._machinery.validation import check_arrays, check_fields, check_indices
+from sparsebook.detection._machinery.validation import check_arrays, check_indices
 from sparsebook.detection.linear import MARGIN, LinearSVM, Template, above_margin
 from sparsebook.detection.window import Window
-from sparsebook.options import positive, whole
+from sparsebook.options import check_fields, positive, whole
 from sparsebook.progress import progress_bar
 from sparsebook.pyramid import Pyramid, resize
 

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-from sparsebook.detection._machinery.validation import check_fields, share
 from sparsebook.detection.boosting import Boosting
 from sparsebook.detection.features import cell_contrasts, haar_features, rectangles
 from sparsebook.detection.linear import LinearSVM
 from sparsebook.detection.parts import LatentSVM
 from sparsebook.detection.refiner import Refining
-from sparsebook.options import one_of, whole
+from sparsebook.options import check_fields, one_of, share, whole
 from sparsebook.pyramid import CHANNEL_TYPES
 
 

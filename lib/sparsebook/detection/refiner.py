@@ -11,9 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from sparsebook.compute import parallel_map, serial_blas, slices
-from sparsebook.detection._machinery.validation import check_fields, counts, share
 from sparsebook.detection.network import Network, descend
-from sparsebook.options import positive, whole
+from sparsebook.options import check_fields, counts, positive, share, whole
 from sparsebook.progress import progress_bar
 
 # How far a window misses its object: deviations across and down in cells, and of the log of size.

@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._machinery.validation import numbers
-from sparsebook.options import positive, whole
+from sparsebook.options import numbers, positive, whole
 
 MAX_SENSORS = 512
 MAX_DICTIONARY_ENTRIES = 20_000_000

@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 from sparsebook.doa._machinery.directions import Directions
 from sparsebook.doa._machinery.fitting import Fit
 from sparsebook.doa._machinery.scene import Scene
-from sparsebook.doa._machinery.validation import source_count
 from sparsebook.doa.arrays import SensorArray
 from sparsebook.doa.counting import survey
-from sparsebook.doa.covariance import Covariance
+from sparsebook.doa.covariance import Covariance, source_count
 from sparsebook.doa.estimates import Estimate
 from sparsebook.options import whole
 

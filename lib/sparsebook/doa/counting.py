@@ -16,9 +16,8 @@ from sparsebook.doa._machinery.fitting import Likelihood
 from sparsebook.doa._machinery.scene import Scene
 from sparsebook.doa._machinery.search import prominent, search
 from sparsebook.doa._machinery.subspace import FAULTS, SubspaceLikelihood
-from sparsebook.doa._machinery.validation import source_count
 from sparsebook.doa.arrays import SensorArray
-from sparsebook.doa.covariance import Covariance, Snapshots, checked
+from sparsebook.doa.covariance import Covariance, Snapshots, checked, source_count
 from sparsebook.options import one_of
 
 _CORRELATED = (

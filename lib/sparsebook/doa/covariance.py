@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._machinery.validation import numbers
 from sparsebook.doa.arrays import SensorArray
-from sparsebook.options import whole
+from sparsebook.options import numbers, whole
 
 _NOISE_FLOOR = 1e-9  # of the mean power. With it, noiseless data needs no special case.
 
@@ -149,3 +148,13 @@ def checked(Y: ArrayLike | Covariance, array: SensorArray) -> Snapshots:
         )
     Y = Y.reshape(size, -1)
     return Snapshots(array, Y @ Y.conj().T / Y.shape[1], Y.shape[1])
+
+
+def source_count(n_sources: int | None, most: int) -> int | None:
+    """`n_sources`, if it is not above the `most` that can be found."""
+    if n_sources is not None and whole(n_sources, "n_sources", 0) > most:
+        raise ValueError(
+            f"n_sources={n_sources} is more sources than can be found. With so few working sensors "
+            f"or snapshots, the limit is {most}."
+        )
+    return None if n_sources is None else int(n_sources)

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.doa._machinery.problem import MAX_ITERATIONS, TOLERANCE, Problem, Solution
-from sparsebook.doa._machinery.validation import numbers
 from sparsebook.doa.arrays import MAX_SENSORS
-from sparsebook.options import positive, whole
+from sparsebook.options import numbers, positive, whole
 
 
 def group_lasso(

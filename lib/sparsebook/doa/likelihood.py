@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 from sparsebook.doa._machinery.directions import Directions
 from sparsebook.doa._machinery.fitting import Fit, Likelihood
 from sparsebook.doa._machinery.search import search
-from sparsebook.doa._machinery.validation import numbers
 from sparsebook.doa.arrays import SensorArray, unit_vectors
 from sparsebook.doa.counting import detect, survey
 from sparsebook.doa.covariance import Covariance, checked
 from sparsebook.doa.estimates import Estimate
 from sparsebook.doa.noise import signal_rank
-from sparsebook.options import one_of
+from sparsebook.options import numbers, one_of
 
 
 def locate(Y: ArrayLike | Covariance, array: SensorArray, n_sources: int | None = None) -> Estimate:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._machinery.validation import numbers, source_count
 from sparsebook.doa.arrays import SensorArray, unit_vectors
-from sparsebook.options import whole
+from sparsebook.doa.covariance import source_count
+from sparsebook.options import numbers, whole
 
 RandomState = int | np.random.SeedSequence | np.random.Generator | None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,12 +108,7 @@ def fit_power_law(
     return PowerLaw(float(slope), float(2**offset), tested, ratios)
 
 
-def _means(
-    rgb: np.ndarray,
-    kind: ChannelType,
-    select: int | slice | Sequence[int] | None,
-    scales: np.ndarray,
-) -> np.ndarray:
+def _means(rgb: np.ndarray, kind: ChannelType, select: Any, scales: np.ndarray) -> np.ndarray:
     """f of eq. (5) at scale 1 and then at each of `scales`."""
     base = np.array(rgb.shape[:2]) // kind.cell
     if base.min() * scales.min() < 1:

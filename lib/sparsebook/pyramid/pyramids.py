@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sparsebook.compute import parallel_map
 from sparsebook.images import MAX_PIXELS, as_rgb
 from sparsebook.options import whole
 from sparsebook.pyramid._machinery.planes import allocate
@@ -99,25 +100,34 @@ def feature_pyramid(
     (36, 5, (60, 80, 10))
     """
     rgb, kind = as_rgb(image), channel_type(features)
-    _check_options(rgb, per_octave, upsample, min_size, padding)
-    smallest = (min_size[0], min_size[1])
-    plan = plan_levels(rgb.shape[:2], kind.cell, per_octave, smallest, upsample, bool(fast))
+    per_octave, upsample = whole(per_octave, "per_octave"), whole(upsample, "upsample", 0)
+    if len(min_size) != 2 or not min(min_size) >= 1:
+        raise ValueError(f"min_size is {min_size}; expected (height, width), both at least 1.")
+    if len(padding) != 2 or min(padding) < 0:
+        raise ValueError(f"padding is {padding}; expected (rows, columns), both at least 0.")
+    if rgb.shape[0] * rgb.shape[1] * 4 ** min(upsample, 32) > MAX_LEVEL_PIXELS:
+        raise ValueError(
+            f"upsample={upsample} would enlarge the image beyond {MAX_LEVEL_PIXELS // 10**6} "
+            "megapixels. Use fewer octaves, or cut the image into tiles."
+        )
+    plan = plan_levels(rgb.shape[:2], kind.cell, per_octave, tuple(min_size), upsample, bool(fast))
     if not plan.shapes:
         return Pyramid(np.empty(0), [], np.empty(0, bool), np.empty((0, 2)))
     exponents = (kind.exponents if exponents is None else exponents) if fast else 0.0
-    computed = ExactLevels(rgb, kind, plan, at_once=exponents is None)
+    computed = ExactLevels(rgb, kind, plan, keep_all=exponents is None)
     gains = _power_law(1 / plan.shrinkage, _exponents(exponents, computed, plan.scales))
     top, left = map(int, padding)
     planes = allocate([(h + 2 * top, gains.shape[1], w + 2 * left) for h, w in plan.shapes])
     levels = [level.transpose(0, 2, 1) for level in planes]
 
-    def approximate(i: int, nearest: np.ndarray) -> None:
-        """Level i is the `nearest` exact level, resized, times the power law's factor."""
-        resample(nearest, planes[i], gains[i], kind.blur, (top, left), kind.n_colours)
+    def approximate(i: int) -> None:
+        """Level i is the nearest exact level, resized, times the power law's factor."""
+        nearest = computed[plan.sources[i]]
+        resample(nearest, planes[i], gains[i], kind.blur, (top, left, kind.n_colours))
         if kind.finish:
             levels[i] = kind.finish(levels[i])
 
-    computed.for_each_level(approximate)
+    parallel_map(approximate, range(len(levels)))
     return Pyramid(plan.scales.copy(), levels, plan.shrinkage == 1, plan.cell_sizes.copy())
 
 
@@ -141,23 +151,3 @@ def _exponents(
     if powers.shape not in ((), (n_channels,)) or not np.isfinite(powers).all():
         raise ValueError(f"exponents must be one finite number or {n_channels}; got {given}.")
     return powers + np.zeros(n_channels)
-
-
-def _check_options(
-    rgb: np.ndarray,
-    per_octave: int,
-    upsample: int,
-    min_size: tuple[float, float],
-    padding: tuple[int, int],
-) -> None:
-    whole(per_octave, "per_octave")
-    whole(upsample, "upsample", 0)
-    if len(min_size) != 2 or not min(min_size) >= 1:
-        raise ValueError(f"min_size is {min_size}; expected (height, width), both at least 1.")
-    if len(padding) != 2 or min(padding) < 0:
-        raise ValueError(f"padding is {padding}; expected (rows, columns), both at least 0.")
-    if rgb.shape[0] * rgb.shape[1] * 4 ** min(int(upsample), 32) > MAX_LEVEL_PIXELS:
-        raise ValueError(
-            f"upsample={upsample} would enlarge the image beyond {MAX_LEVEL_PIXELS // 10**6} "
-            "megapixels. Use fewer octaves, or cut the image into tiles."
-        )

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.images import as_grey
+from sparsebook.options import as_array
 from sparsebook.spd._machinery.validation import MAX_SIDE
 from sparsebook.spd._machinery.windows import filtered_covariances
 
@@ -103,14 +104,12 @@ def region_covariances(
     >>> spd.region_covariances(np.arange(4).reshape(2, 2, 1), size=2).round(2)
     array([[[[1.67]]]])
     """
-    stack = np.asarray(features)
+    stack = as_array(features, "features")
     if stack.ndim != 3 or stack.size == 0 or stack.shape[2] > MAX_SIDE:
         raise ValueError(
             f"features has shape {stack.shape}; expected (height, width, n) with n from 1 to "
             f"{MAX_SIDE}. If the features come first, use np.moveaxis(features, 0, -1)."
         )
-    if stack.dtype.kind not in "biuf":
-        raise ValueError(f"features has dtype {stack.dtype}; expected real numbers.")
     ranges = stack.max(axis=0).max(axis=0).astype(float) - stack.min(axis=0).min(axis=0)
     if not np.isfinite(ranges).all():
         faulty = np.flatnonzero(~np.isfinite(ranges))[0]

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from sparsebook.compute import parallel_map, serial_blas
 from sparsebook.spd._machinery import pairs
-from sparsebook.spd._machinery.validation import as_matrices, factorise, flattened
+from sparsebook.spd._machinery.factor_kernels import eigenpairs, flattened, invariants
+from sparsebook.spd._machinery.validation import as_matrices, factorise
 
 
 def logdet_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
@@ -39,7 +40,7 @@ def logdet_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
 
 
 def _logdet(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    trace, log_det = pairs.ratio_invariants(X, Y)
+    log_det, trace = invariants(X, Y)
     return trace - log_det - X.shape[-1]
 
 
@@ -92,8 +93,8 @@ def stein_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
 
 
 def _stein(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    of_sum = pairs.log_det(np.add(X, Y, dtype=float))
-    return of_sum - X.shape[-1] * np.log(2) - (pairs.log_det(X) + pairs.log_det(Y)) / 2
+    of_sum, of_X, of_Y = (invariants(S)[0] for S in (np.add(X, Y, dtype=float), X, Y))
+    return of_sum - X.shape[-1] * np.log(2) - (of_X + of_Y) / 2
 
 
 def geodesic_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
@@ -118,11 +119,15 @@ def geodesic_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     >>> print(spd.geodesic_distance([[2.0]], [[1.0]]).round(4))
     0.6931
     """
-    return pairs.over_pairs(_geodesic, X, Y)
+    with serial_blas():
+        return pairs.over_pairs(_geodesic, X, Y)
 
 
 def _geodesic(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    return _norms(np.log(pairs.ratio_eigenvalues(X, Y)))
+    ratios = np.empty(X.shape)
+    if np.isnan(invariants(X, Y, ratios)).any():
+        return np.full(len(X), np.nan)
+    return _norms(np.log(eigenpairs(ratios, vectors=False)[0]))
 
 
 def log_euclidean_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
@@ -181,7 +186,7 @@ def _log_vectors(factors: np.ndarray) -> np.ndarray:
     vectors = np.empty((len(stack), len(upper)))
 
     def fill(part: slice) -> None:
-        values, rows = pairs.eigenpairs(stack[part])
+        values, rows = eigenpairs(stack[part])
         logarithms = rows.mT @ (rows * (np.log(values) / values)[..., None])
         vectors[part] = logarithms.reshape(-1, n * n).take(upper, axis=1) * weights
 

@@ -5,8 +5,6 @@ one. So a *block* of eight goes on until all of it is dropped. A dropped window 
 infinity. A level is stored as `planes`, of shape (rows, channels, columns).
 """
 
-from typing import Any
-
 import numpy as np
 from numba.extending import register_jitable
 
@@ -51,103 +49,61 @@ def integral_planes(planes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def scan(planes: np.ndarray, wanted: np.ndarray, trees: tuple) -> np.ndarray:
-    """The `wanted` windows that survive all trees, as rows of (row, column, score)."""
-    return _survivors(*_advance((planes, trees), _blocks(wanted, planes.dtype), 0, len(trees[1])))
+def scan(planes: np.ndarray, rows: int, columns: int, trees: tuple, crosstalk: bool) -> np.ndarray:
+    """Of `rows` × `columns` windows, those that survive all trees, as rows of (row, column, score).
 
-
-@kernel
-def scan_with_crosstalk(planes: np.ndarray, wanted: np.ndarray, trees: tuple) -> np.ndarray:
-    """`scan` for Dollár, Appel and Kienzle's crosstalk cascade. It overwrites `wanted`.
-
-    Excitation: one window in six is tried, and its neighbours only if it starts well.
-    Inhibition: each time the count of trees doubles, a window far behind a neighbour is dropped.
+    Dollár, Appel and Kienzle's `crosstalk` saves time in two ways. Excitation: one window in six is
+    tried, and its neighbours only if it starts well. Inhibition: each time the count of trees
+    doubles, a window far behind a neighbour is dropped.
     """
-    (rows, columns), n_trees, level = wanted.shape, len(trees[1]), (planes, trees)
-    done = min(_EXCITE_AFTER, n_trees)
-    wanted[:] = False
-    wanted[min(1, rows - 1) :: 3, ::2] = True
-    excited = _survivors(*_advance(level, _blocks(wanted, planes.dtype), 0, done))
-    wanted[:] = False
-    for i in range(len(excited)):
-        row, column = int(excited[i, 0]), int(excited[i, 1])
-        wanted[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = True
-    corners, scores = _advance(level, _blocks(wanted, planes.dtype), 0, done)
-    while len(corners) and done < n_trees:
+    n_trees, level = len(trees[1]), (planes, trees)
+    done = min(_EXCITE_AFTER, n_trees) if crosstalk else n_trees
+    scores = np.full((rows + 2, columns + 2), -np.inf if crosstalk else 0, planes.dtype)
+    if crosstalk:
+        tried = scores.copy()
+        tried[min(2, rows) :: 3, 1::2] = 0
+        for row, column, _ in _advance(level, tried, 0, done, 0.0)[1]:
+            scores[int(row) : int(row) + 3, int(column) : int(column) + 3] = 0
+    scores, found = _advance(level, scores, 0, done, 0.0)
+    while len(found) and done < n_trees:
         share = 1 - _INHIBIT_DOUBT / np.sqrt(done)  # the ranking firms up with each tree
-        _inhibit(corners, scores, share, np.zeros((rows + 2, columns + 2), planes.dtype))
-        corners, scores = _advance(level, (corners, scores), done, min(2 * done, n_trees))
+        scores, found = _advance(level, scores, done, min(2 * done, n_trees), share)
         done *= 2
-    return _survivors(corners, scores)
-
-
-@kernel(no_cpython_wrapper=True, _nrt=False)
-def _inhibit(corners: np.ndarray, scores: np.ndarray, share: float, best: np.ndarray) -> None:
-    """Drop the windows far behind a neighbour. `best` is a map of zeros, with a border."""
-    for i in range(len(corners)):
-        for k in range(9):
-            row, left = best[corners[i, 0] + k // 3], corners[i, 1] + k % 3
-            store(row, left, most(load(row, left, LANES), load(scores[i], 0, LANES)), LANES)
-    for i in range(len(corners)):
-        total, rival = (
-            load(scores[i], 0, LANES),
-            load(best[corners[i, 0] + 1], corners[i, 1] + 1, LANES),
-        )
-        store(scores[i], 0, where(total < share * rival - _INHIBIT_SLACK, -np.inf, total), LANES)
+    return np.array([(0.0, 0.0, 0.0)] + found)[1:]  # noqa: RUF005 (numba needs one row to begin)
 
 
 @kernel(no_cpython_wrapper=True)
-def _blocks(wanted: np.ndarray, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The first window of each block with a `wanted` one, and the starting scores (n, LANES)."""
-    rows, columns = wanted.shape
-    corners = np.empty((rows * -(-columns // LANES), 2), np.int64)
-    scores, count = np.empty((len(corners), LANES), dtype), np.uint64(0)
-    for row in range(rows):
-        for first in range(0, columns, LANES):
-            left, alive = min(first, columns - LANES), False  # the last block stays in the level
-            for lane in range(LANES):
-                counts = wanted[row, np.uint64(left + lane)] & (left + lane >= first)
-                scores[count, lane] = 0 if counts else -np.inf
-                alive |= counts
-            corners[count, 0], corners[count, 1] = row, left
-            count += np.uint64(alive)
-    return corners[:count], scores[:count]
+def _advance(level: tuple, before: np.ndarray, first: int, stop: int, share: float) -> tuple:
+    """A map of scores, which has a border, after trees first..stop; and a list of the survivors.
 
-
-@kernel(no_cpython_wrapper=True)
-def _advance(level: tuple, blocks: tuple, first: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-    """Add trees first..stop to the blocks' scores, move the survivors to the front, return them."""
-    (planes, trees), (corners, scores) = level, blocks
-    count, stride = 0, planes.shape[1] * planes.shape[2]
+    With a `share`, the windows far below that share of their best neighbour are dropped first.
+    """
+    (planes, trees), columns = level, before.shape[1] - 2
+    after, found, stride = np.full_like(before, -np.inf), [], planes[0].size
     places, per_tree = trees[0], np.uint64(trees[1].shape[1])
     offsets = np.empty(places.shape[1], np.uint32)  # of each term, from a window's first entry
     for k in range(np.uint64(first) * per_tree, np.uint64(stop) * per_tree):
         offsets[k] = places[0, k] * stride + places[2, k] * planes.shape[2] + places[1, k]
-    for i in range(len(corners)):
-        block = planes, corners[i, 0] * stride + corners[i, 1], offsets
-        total = lowest = load(scores, i * LANES, LANES)
-        for group in range(first, stop, _GROUP):
-            for k in range(_GROUP):
-                total += _output(block, trees, group + k, 0, trees[4])
-                lowest = least(total, lowest)
-            if not anywhere(lowest > REJECT_AT):
-                break
-        else:
-            corners[count, 0], corners[count, 1] = corners[i, 0], corners[i, 1]
-            store(scores, count * LANES, where(lowest > REJECT_AT, total, -np.inf), LANES)
-            count += 1
-    return corners[:count], scores[:count]
-
-
-@kernel(no_cpython_wrapper=True)
-def _survivors(corners: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    found, count = np.empty((scores.size, 3)), 0
-    for i in range(len(corners)):
-        for lane in range(LANES):
-            found[count, 0], found[count, 1] = corners[i, 0], corners[i, 1] + lane
-            found[count, 2] = scores[i, lane]
-            count += scores[i, lane] > -np.inf
-    return found[:count]
+    for row in range(len(before) - 2):
+        for start in range(0, columns, LANES):
+            left = min(start, columns - LANES)  # the last block stays in the level
+            total = lowest = best = load(before[row + 1], left + 1, LANES)
+            if share and anywhere(lowest > REJECT_AT):
+                for k in range(9):
+                    best = most(best, load(before[row + k // 3], left + k % 3, LANES))
+                lowest = where(total < share * most(best, 0) - _INHIBIT_SLACK, -np.inf, total)
+            tree, block = first, (planes, row * stride + left, offsets)
+            while tree < stop and anywhere(lowest > REJECT_AT):
+                for k in range(_GROUP):
+                    total += _output(block, trees, tree + k, 0, trees[4])
+                    lowest = least(total, lowest)
+                tree += _GROUP
+            if anywhere(lowest > REJECT_AT):
+                store(after[row + 1], left + 1, where(lowest > REJECT_AT, total, -np.inf), LANES)
+                for column in range(start, left + LANES):
+                    if after[row + 1, column + 1] > -np.inf:
+                        found.append((float(row), float(column), 1.0 * after[row + 1, column + 1]))
+    return after, found
 
 
 @register_jitable(forceinline=True, _nrt=False)

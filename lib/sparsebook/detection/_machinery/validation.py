@@ -1,7 +1,7 @@
 """Checks of labels, settings and models. The kernels trust what passes them."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.boxes import check_boxes
-from sparsebook.options import non_negative, whole
+from sparsebook.options import finite
 
 
 def check_labels(
@@ -37,31 +37,11 @@ def name_of(images: Sequence[Any], index: int) -> str:
     return str(images[index]) if isinstance(images[index], str | PathLike) else f"images[{index}]"
 
 
-def check_fields(settings: object, **checks: Callable[[Any, str], object]) -> None:
-    """Apply to each named field a check such as `whole`, `counts` or `share`."""
-    for name, check in checks.items():
-        check(getattr(settings, name), name)
-
-
-def counts(values: Any, name: str) -> list[int]:
-    """`values` as a sequence of integers from 1."""
-    if np.ndim(values) != 1:
-        raise ValueError(f"{name} must be a sequence of whole numbers, not {values!r}.")
-    return [whole(value, f"Each of {name}") for value in values]
-
-
-def share(value: Any, name: str) -> None:
-    """Raise unless `value` is a number from 0 to 1."""
-    if non_negative(value, name) > 1:
-        raise ValueError(f"{name} is {value}; expected a share from 0 to 1.")
-
-
 def check_arrays(model: object, **shapes: tuple[int, ...]) -> None:
     """Raise unless each named array of `model` is finite and has that shape."""
     for name, shape in shapes.items():
-        array = np.asarray(getattr(model, name))
-        if array.shape != shape or not array.size or not np.isfinite(array).all():
-            raise ValueError(f"The model's {name} must be finite numbers of shape {shape}.")
+        if not finite(getattr(model, name), f"The model's {name}", shape).size:
+            raise ValueError(f"The model has no {name}.")
 
 
 def check_indices(indices: np.ndarray, limits: ArrayLike, name: str) -> None:

@@ -11,8 +11,7 @@ from scipy.special import chdtri
 from sparsebook.doa._machinery.directions import Directions
 from sparsebook.doa._machinery.fitting import Fit, Likelihood
 from sparsebook.doa._machinery.problem import Problem
-from sparsebook.doa._machinery.validation import source_count
-from sparsebook.doa.covariance import Snapshots
+from sparsebook.doa.covariance import Snapshots, source_count
 from sparsebook.doa.estimates import distinct
 
 _FALSE_ALARM_RATE = 0.005

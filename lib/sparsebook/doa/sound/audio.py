@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._machinery.validation import source_count
 from sparsebook.doa.arrays import unit_vectors
+from sparsebook.doa.covariance import source_count
 from sparsebook.doa.estimates import Estimate
 from sparsebook.doa.sound.bands import Bands, band_covariances
 from sparsebook.doa.sound.recordings import Channels, File, Recording, from_file, from_samples

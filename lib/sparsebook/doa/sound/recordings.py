@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.compute import slices
-from sparsebook.doa._machinery.validation import numbers
 from sparsebook.doa.arrays import SensorArray
-from sparsebook.options import positive, whole
+from sparsebook.options import numbers, positive, whole
 
 File = str | PathLike[str] | IO[bytes]
 Channels = Sequence[int] | np.ndarray | None

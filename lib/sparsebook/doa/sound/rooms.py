@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.doa._machinery.validation import numbers
-from sparsebook.options import non_negative, positive
+from sparsebook.options import non_negative, numbers, positive
 
 SPEED_OF_SOUND = 343.0  # metres a second, in air at 20 °C
 
@@ -46,13 +45,11 @@ def room_response(
     >>> int(h.argmax())  # 3.43 metres take 10 ms
     160
     """
-    source, size = numbers(source, "source"), numbers(size, "size")
-    microphones, rate = numbers(microphones, "microphones"), positive(rate, "rate")
-    if source.shape != (3,) or size.shape != (3,) or microphones.shape[1:] != (3,):
-        raise ValueError("source and size must be (x, y, z), and microphones (channels, 3).")
+    source, size = numbers(source, "source", shape=(3,)), numbers(size, "size", shape=(3,))
+    microphones = numbers(microphones, "microphones", shape=("channels", 3))
     if not all(np.all((points > 0) & (points < size)) for points in (source, microphones)):
         raise ValueError("The source and the microphones must be inside the room.")
-    decay_time = non_negative(reverberation, "reverberation")
+    decay_time, rate = non_negative(reverberation, "reverberation"), positive(rate, "rate")
     reach = np.linalg.norm(size) + SPEED_OF_SOUND * decay_time * 2 / 3
     if 8 * reach**3 / size.prod() > _MAX_IMAGES:
         raise ValueError(f"reverberation={reverberation} s is too long to simulate in this room.")
@@ -60,20 +57,14 @@ def room_response(
     reflection = 10 ** (-3 * free_path / (SPEED_OF_SOUND * decay_time)) if decay_time else 0.0
 
     # Along each axis, the image that has been mirrored n times is in the n-th copy of the room.
-    copies = [np.arange(-extent, extent + 1) for extent in np.ceil(reach / size).astype(int)]
-    images = np.ix_(
-        *(
-            n * side + np.where(n % 2, side - x, x)
-            for n, side, x in zip(copies, size, source, strict=True)
-        )
-    )
-    gains = reflection ** np.asarray(sum(np.ix_(*map(np.abs, copies))))
+    copies = np.ix_(*(np.arange(-n, n + 1) for n in np.ceil(reach / size).astype(int)))
+    axes = zip(copies, size, source, strict=True)
+    xs, ys, zs = (n * side + np.where(n % 2, side - x, x) for n, side, x in axes)
+    gains = reflection ** np.asarray(sum(map(np.abs, copies)))
     n_frames = 256 * int(np.ceil(reach / SPEED_OF_SOUND * rate / 256) + 1)
     fine = np.empty((len(microphones), n_frames * _OVERSAMPLING))
-    for row, microphone in zip(fine, microphones, strict=True):
-        distances = np.sqrt(
-            sum((axis - x) ** 2 for axis, x in zip(images, microphone, strict=True))
-        )
+    for row, (x, y, z) in zip(fine, microphones, strict=True):
+        distances = np.sqrt((xs - x) ** 2 + (ys - y) ** 2 + (zs - z) ** 2)
         heard = distances < reach
         arrivals = np.rint(distances[heard] * (rate * _OVERSAMPLING / SPEED_OF_SOUND)).astype(int)
         row[:] = np.bincount(arrivals, gains[heard] / distances[heard], len(row))

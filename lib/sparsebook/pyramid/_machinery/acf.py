@@ -73,7 +73,7 @@ def acf_channels(
                 for x in range(3 * half.shape[2]):
                     means[x] = f32(0.5) * (line[2 * x] + line[2 * x + 1])
             else:
-                mix_columns(line, width, across, ones, half, next_half, 0 * y)
+                mix_columns(line, width, across, ones, half[next_half], 0 * y)
             next_half += 1
         if max(first - 6, 0) <= y - 1 < height:
             _blur_row(source, height, y - 1, sums, blurred)
@@ -117,12 +117,8 @@ def _luv_row(rgb: Array, white: float, y: int, ring: Array) -> None:
 def _blur_row(source: Array, height: int, y: int, scratch: Array, ring: Array) -> None:
     """Separable [1 2 1]/4."""
     n, width, line = len(source), source.shape[2], scratch[0, 0, _EDGE - 1 :]  # aligned stores
-    above, here, below = (
-        source[max(y - 1, 0) % n],
-        source[y % n],
-        source[min(y + 1, height - 1) % n],
-    )
-    row = ring[y % 4]
+    above, here = source[max(y - 1, 0) % n], source[y % n]
+    below, row = source[min(y + 1, height - 1) % n], ring[y % 4]
     for c in range(len(row)):
         for x in range(width):
             line[x + 1] = above[c, x] + f32(2) * here[c, x] + below[c, x]

@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sparsebook.options import as_array, finite
 from sparsebook.pyramid._machinery.resampling import resample
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it hands
@@ -16,16 +17,11 @@ np.empty(30_000_000, np.uint8)
 
 def to_planes(maps: ArrayLike) -> np.ndarray:
     """Check a map of shape (rows, columns) or (rows, columns, channels); return its planes."""
-    array = np.asarray(maps)
-    if array.ndim not in (2, 3) or array.size == 0 or array.dtype.kind not in "biuf":
-        raise ValueError(
-            "A channel map must be a real array of shape (rows, columns) or (rows, columns, "
-            f"channels); got {array.dtype} of shape {array.shape}."
-        )
+    array = as_array(maps, "A channel map")
+    if array.ndim not in (2, 3) or array.size == 0:
+        raise ValueError(f"A channel map has shape {array.shape}, not (rows, columns[, channels]).")
     planes = np.require(np.atleast_3d(array).transpose(0, 2, 1), np.float32, ("C", "W"))
-    if not np.isfinite(planes).all():
-        raise ValueError("A channel map contains NaN or infinity.")
-    return planes
+    return finite(planes.transpose(0, 2, 1), "A channel map").transpose(0, 2, 1)
 
 
 def resize_planes(planes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

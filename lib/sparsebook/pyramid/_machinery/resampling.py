@@ -19,24 +19,20 @@ from sparsebook.lanes import load, shuffle, store
 step = inlined(_nrt=False, fastmath={"contract", "nsz", "nnan"})
 
 Filters = tuple[Array, Array, Array, Array]
+# Rows and columns of padding, and how many channels repeat their edge there. The rest are zero.
+Border = tuple[int, int, int]
 
 
 def resample(
-    source: Array,
-    target: Array,
-    gains: Array,
-    blur: bool = False,
-    padding: tuple[int, int] = (0, 0),
-    n_colours: int = 0,
+    source: Array, target: Array, gains: Array, blur: bool = False, border: Border = (0, 0, 0)
 ) -> None:
     """Overwrite `target` with `source`, resized, times `gains` per channel, blurred and padded.
 
-    Resizing averages areas going down and is bilinear going up. The blur is [1 2 1]/4. The first
-    `n_colours` channels repeat their border into the padding; the rest are zero there.
+    Resizing averages areas going down and is bilinear going up. The blur is [1 2 1]/4.
     """
-    top, left = padding
+    top, left, _ = border
     sizes = len(source), len(target) - 2 * top, source.shape[2], target.shape[2] - 2 * left
-    _resample(source, target, gains, filters(*sizes, blur), top, left, n_colours)
+    _resample(source, target, gains, filters(*sizes, blur), border)
 
 
 @lru_cache(maxsize=512)
@@ -47,20 +43,12 @@ def filters(rows: int, new_rows: int, columns: int, new_columns: int, blur: bool
 
 
 @kernel
-def _resample(
-    source: Array,
-    target: Array,
-    gains: Array,
-    taps: Filters,
-    top: int,
-    left: int,
-    n_colours: int,
-) -> None:
+def _resample(source: Array, target: Array, gains: Array, taps: Filters, border: Border) -> None:
     line = aligned_zeros(1, 1, source[0].size + 2 * LANES)[0, 0]
     for y in range(len(taps[0])):
         mix_rows(source, taps[:2], y, line)
-        mix_columns(line, source.shape[2], taps[2:], gains, target, top + y, left)
-    _pad(target, top, left, n_colours)
+        mix_columns(line, source.shape[2], taps[2:], gains, target[border[0] + y], border[1])
+    _pad(target, *border)
 
 
 @kernel
@@ -138,29 +126,21 @@ def _tap(source: Array, first: int, weights: Array, k: int) -> tuple[Array, Any]
 
 
 @step
-def mix_columns(
-    line: Array,
-    width: int,
-    blocks: tuple[Array, Array],
-    gains: Array,
-    target: Array,
-    y: int,
-    left: int,
-) -> None:
-    """Resample each channel of `line` into row y of `target`."""
-    plans, vectors = blocks
+def mix_columns(line: Array, width: int, taps: tuple, gains: Array, row: Array, left: int) -> None:
+    """Resample each channel of `line` into a `row` of planes, from column `left` on."""
+    plans, vectors = taps
     for block in range(len(plans)):
         plan, weights = plans[block], vectors[block]
         start, at, offsets = np.int64(plan[0]), left + plan[1], load(plan, 3, LANES)
         # Storing all lanes is faster, and the next block overwrites the spare ones.
-        count = plan[2] if at + LANES > target.shape[2] else LANES
+        count = plan[2] if at + LANES > row.shape[1] else LANES
         for c in range(len(gains)):
             first = c * width + start
             total = shuffle(load(line, first, LANES), offsets) * load(weights, 0, LANES)
             for k in range(1, len(weights) // LANES):
-                taps = shuffle(load(line, first + k, LANES), offsets)
-                total += taps * load(weights, k * LANES, LANES)
-            store(target[y, c], at, total * gains[c], count)
+                samples = shuffle(load(line, first + k, LANES), offsets)
+                total += samples * load(weights, k * LANES, LANES)
+            store(row[c], at, total * gains[c], count)
 
 
 @step

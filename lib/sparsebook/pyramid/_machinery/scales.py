@@ -21,12 +21,7 @@ class Plan(NamedTuple):
 
 @lru_cache(maxsize=256)
 def plan_levels(
-    size: tuple[int, int],
-    cell: int,
-    per_octave: int,
-    min_size: tuple[float, float],
-    upsample: int,
-    fast: bool,
+    size: tuple, cell: int, per_octave: int, min_size: tuple, upsample: int, fast: bool
 ) -> Plan:
     """Scales 2^(-i / per_octave) at which an image of `size` pixels still holds `min_size`.
 

@@ -50,9 +50,11 @@ def solve_codes(
             if S.ndim != 3:
                 factorise("S", S)  # names the matrix by the caller's own indices
             raise
+        codes = np.empty((len(factors), 1, K + 3))
         slopes = np.empty((0 if gradients is None else len(factors), n, n))
         problems = factors, framed_atoms, penalties, float(tolerance), budget
-        solve_batch(*problems, workspace(K, n), coefficients[part], statistics[part], slopes)
+        solve_batch(problems, workspace(K, n), codes, slopes)
+        coefficients[part], statistics[part] = codes[:, 0, :K] * weights, codes[:, 0, K:]
         if gradients is not None:
             gradients[part] = frame.T @ slopes @ frame
 
@@ -72,7 +74,6 @@ def solve_codes(
             finally:
                 budget[0] = -1
         job.result()
-    coefficients *= weights
     return coefficients, statistics
 
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sparsebook.options import one_of
+from sparsebook.options import numbers, one_of
 from sparsebook.spd._machinery.validation import as_matrices, check_same_side, factorise
 from sparsebook.spd.coding import SparseCode, sparse_code
 from sparsebook.storage import PathLike, load_arrays, save_arrays
@@ -164,9 +164,8 @@ def sample_weights(
     classes: np.ndarray, labels: np.ndarray, class_weight: Any, sample_weight: ArrayLike | None
 ) -> np.ndarray:
     """Each sample's own weight times its class's."""
-    w = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
-    if w.shape != labels.shape:
-        raise ValueError(f"sample_weight has shape {w.shape}; expected {labels.shape}.")
+    given = np.ones(len(labels)) if sample_weight is None else sample_weight
+    w = numbers(given, "sample_weight", shape=labels.shape)
     if isinstance(class_weight, dict):
         if set(class_weight) - set(classes) and set(classes) - set(class_weight):
             raise ValueError(f"class_weight has keys {list(class_weight)}; y has {classes}.")

@@ -1,105 +1,98 @@
-"""Kernels that check, factor and compare stacks of matrices, one matrix to a lane."""
+"""Checking, factoring and diagonalising stacks of matrices, one matrix to a lane."""
 
 from math import sqrt
 
 import numpy as np
 
 from sparsebook.compute import kernel
-from sparsebook.lanes import WIDTH, Lanes, anywhere, splat, where
-from sparsebook.spd._machinery.lane_algebra import (
-    cholesky,
-    divide,
-    fill_diagonal,
-    log_det,
-    padded,
-    step,
-)
+from sparsebook.lanes import WIDTH, Lanes, anywhere, splat, store, where
+from sparsebook.spd._machinery import lane_algebra as algebra
+from sparsebook.spd._machinery.lane_algebra import gather, padded, scatter, step
 from sparsebook.spd._machinery.lane_arrays import LaneArray, allocate, as_lanes
 
 # Relative to the diagonal, so that each feature may have a unit of its own.
 ASYMMETRY = 1e-5
+_NO_MATRICES = np.empty((0, 0, 0))
+# Above this side LAPACK finds eigenvalues sooner than Jacobi's rotations do. It blurs those below
+# this share of the largest, as features in different units give, so those matrices are redone.
+_LARGE_SIDE, _BLURRED = 32, 1e-9
 
 
-def scratch(n: int) -> np.ndarray:
-    """The memory that these kernels need for n × n matrices."""
-    return allocate(3, padded(n), padded(n) + 1)
+def invariants(
+    X: np.ndarray, Y: np.ndarray = _NO_MATRICES, factors: np.ndarray = _NO_MATRICES
+) -> np.ndarray:
+    """log det and the trace of each X Y⁻¹, as two rows. Without Y, only log det X.
 
-
-@kernel(_nrt=False)
-def factorise_stack(
-    S: np.ndarray, resolution: float, memory: np.ndarray, log_dets: np.ndarray, factors: np.ndarray
-) -> None:
-    """Write each log det S, or NaN if S is faulty, and unless `factors` is empty its factor."""
-    M, n = as_lanes(memory), S.shape[1]
-    for first in range(0, len(S), WIDTH):
-        _load(memory[0], S, first)
-        M[1, 0, 0] = _factorise(M[0], M[1], resolution, n)
-        for a in range(n):
-            M[0, a, a] = 1.0 / M[0, a, a]
-        _unload(memory[0], factors, first)
-        for lane in range(min(WIDTH, len(S) - first)):
-            log_dets[first + lane] = memory[1, 0, 0, lane]
-
-
-@kernel(_nrt=False)
-def divide_stacks(
-    X: np.ndarray,
-    Y: np.ndarray,
-    resolutions: tuple[float, float],
-    memory: np.ndarray,
-    invariants: np.ndarray,
-    ratios: np.ndarray,
-) -> None:
-    """Write the trace and the log det of each X Y⁻¹, the latter NaN if a matrix is faulty.
-
-    Unless it is empty, `ratios` receives G⁻¹ F, for the factors X = F Fᵀ and Y = G Gᵀ.
+    log det is NaN for a faulty matrix. `factors` receives G⁻¹ F, for X = F Fᵀ and Y = G Gᵀ.
     """
+    first, limits = flattened(X), (resolution(X), resolution(Y))
+    values, side = np.empty((1 + bool(len(Y)), len(first))), padded(X.shape[-1])
+    _divide_stacks((first, flattened(Y)), limits, allocate(3, side, side + 1), (values, factors))
+    return values
+
+
+def eigenpairs(factors: np.ndarray, *, vectors: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """Each F Fᵀ's eigenvalues and, if `vectors`, as rows its eigenvectors times their roots."""
+    if factors.shape[-1] <= _LARGE_SIDE:
+        return _rotate(factors)
+    S = factors @ factors.mT
+    values, columns = np.linalg.eigh(S) if vectors else (np.linalg.eigvalsh(S), S)
+    rows = columns.mT * np.sqrt(abs(values))[..., None]
+    if (blurred := values[:, 0] < _BLURRED * values[:, -1]).any():
+        values[blurred], rows[blurred] = _rotate(factors[blurred])
+    return values, rows
+
+
+def _rotate(factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows, side = factors.mT.copy(), padded(factors.shape[-1])
+    _orthogonalise_rows(rows, allocate(2, side, side + 1))
+    return np.einsum("...k,...k", rows, rows), rows
+
+
+def flattened(matrices: np.ndarray) -> np.ndarray:
+    """The matrices as the kernels take them: one contiguous float64 stack."""
+    copy = None if matrices.flags.writeable else True  # numba would compile again for read-only
+    array = np.array(matrices, float, order="C", copy=copy)
+    return array if array.ndim == 3 else array.reshape(-1, *matrices.shape[-2:])
+
+
+def resolution(array: np.ndarray) -> float:
+    """The smallest eigenvalue of a correlation matrix that this dtype can tell from zero."""
+    coarse = array.dtype.kind == "f" and array.itemsize < 8
+    return float(np.finfo(array.dtype).eps) if coarse else 1e-14
+
+
+@kernel(_nrt=False)
+def _divide_stacks(pair: tuple, limits: tuple, memory: np.ndarray, results: tuple) -> None:
+    (X, Y), (out, ratios) = pair, results
     M, n = as_lanes(memory), X.shape[1]
     F, G, work = M[0], M[1], M[2]
     for first in range(0, len(X), WIDTH):
-        _load(memory[0], X, first)
-        _load(memory[1], Y, first)
-        volume = _factorise(F, work, resolutions[0], n) - _factorise(G, work, resolutions[1], n)
+        gather(memory[0], X, first)
+        volume = _factorise(F, work, limits[0], n)
         for a in range(n):
             F[a, a] = 1.0 / F[a, a]
-        work[0, 0], work[0, 1] = divide(G, F, n), volume
-        _unload(memory[0], ratios, first)
-        for lane in range(min(WIDTH, len(X) - first)):
-            invariants[0, first + lane] = memory[2, 0, 0, lane]
-            invariants[1, first + lane] = memory[2, 0, 1, lane]
+        if len(Y):
+            gather(memory[1], Y, first)
+            volume -= _factorise(G, work, limits[1], n)
+            store(out[1], first, algebra.divide(G, F, n), len(X) - first)
+        store(out[0], first, volume, len(X) - first)
+        scatter(memory[0], ratios, first)
 
 
 @kernel(_nrt=False)
-def orthogonalise_rows(stack: np.ndarray, memory: np.ndarray) -> None:
+def _orthogonalise_rows(stack: np.ndarray, memory: np.ndarray) -> None:
     """Rotate pairs of each matrix's rows until all are orthogonal (one-sided Jacobi).
 
     Their lengths are then the singular values, the small ones as accurate as the large.
     """
     M, n = as_lanes(memory), stack.shape[1]
     for first in range(0, len(stack), WIDTH):
-        _load(memory[0], stack, first)
+        gather(memory[0], stack, first)
         for _ in range(30):
             if not anywhere(_sweep(M[0], M[1], n)):
                 break
-        _unload(memory[0], stack, first)
-
-
-@step
-def _load(slot: np.ndarray, stack: np.ndarray, first: int) -> None:
-    last = len(stack) - 1
-    for a in range(stack.shape[1]):
-        for b in range(stack.shape[2]):
-            for lane in range(WIDTH):
-                slot[a, b, lane] = stack[np.uint64(min(first + lane, last)), a, b]
-
-
-@step
-def _unload(slot: np.ndarray, stack: np.ndarray, first: int) -> None:
-    for lane in range(min(WIDTH, len(stack) - first)):
-        matrix = stack[first + lane]
-        for a in range(stack.shape[1]):
-            for b in range(stack.shape[2]):
-                matrix[a, b] = slot[a, b, lane]
+        scatter(memory[0], stack, first)
 
 
 @step
@@ -109,17 +102,17 @@ def _factorise(S: LaneArray, work: LaneArray, resolution: float, n: int) -> Lane
     Returns log det S, or NaN where S is not symmetric or not safely definite.
     """
     faults = splat(0.0)
-    fill_diagonal(work, splat(0.0), n)
+    algebra.fill_diagonal(work, splat(0.0), n)
     for a in range(n):
         work[a, a], allowed = sqrt(S[a, a]), ASYMMETRY**2 * S[a, a]
         for b in range(a):
             skew = S[b, a] - S[a, b]
             faults += skew * skew > allowed * S[b, b]
             S[a, b], S[b, a] = S[a, b] + 0.5 * skew, splat(0.0)
-    definite = cholesky(S, n)
+    definite = algebra.cholesky(S, n)
     # The trace of the inverse correlation matrix reveals a singularity that pivots can hide.
-    safe = divide(S, work, n) * resolution < 1.0
-    return where(definite * safe * (faults < 1.0), log_det(S, n), np.nan)
+    safe = algebra.divide(S, work, n) * resolution < 1.0
+    return where(definite * safe * (faults < 1.0), algebra.log_det(S, n), np.nan)
 
 
 @step

@@ -16,24 +16,8 @@ import numpy as np
 
 from sparsebook.compute import kernel
 from sparsebook.lanes import WIDTH, Lanes, anywhere, least, most, splat, where
-from sparsebook.spd._machinery.lane_algebra import (
-    BLOCK,
-    cholesky,
-    combine,
-    divide,
-    factor_low_rank,
-    fill_diagonal,
-    inner,
-    invert,
-    log_det,
-    multiply,
-    padded,
-    solve,
-    solve_low_rank,
-    step,
-    weigh_columns,
-    weigh_rows,
-)
+from sparsebook.spd._machinery import lane_algebra as algebra
+from sparsebook.spd._machinery.lane_algebra import BLOCK, cholesky, multiply, padded, step
 from sparsebook.spd._machinery.lane_arrays import LaneArray, allocate, as_lanes, named_rows
 
 # x / s tends to zero for an unused atom and to infinity for a used one. Where S is an exact
@@ -82,59 +66,35 @@ class Vectors(NamedTuple):
     packed: LaneArray  # room for one packed matrix
 
 
-class Workspace(NamedTuple):
-    """The solver's memory, reused from one group of problems to the next."""
-
-    atoms: np.ndarray  # B: one packed lower triangle a row, the diagonal halved
-    curved: np.ndarray  # G: the atoms after half of the Hessian's operator
-    operator: np.ndarray  # a block of that operator's rows
-    hessian: np.ndarray  # H, or with many atoms the operator
-    matrices: np.ndarray
-    vectors: np.ndarray
-
-
-def workspace(n_atoms: int, n: int) -> Workspace:
-    """Memory for problems with `n_atoms` atoms of size n × n."""
+def workspace(n_atoms: int, n: int) -> tuple[np.ndarray, ...]:
+    """Memory for problems with `n_atoms` atoms of size n × n, reused from one group to the next."""
     K, side, m = padded(n_atoms), padded(n), padded(n * (n + 1) // 2)
     order = min(K, MANY_ATOMS * m + 1)
     m += 1  # rows of a power-of-two length would compete for the same cache lines
-    return Workspace(
-        atoms=allocate(K, m),
-        curved=allocate(K, m),
-        operator=allocate(BLOCK, m + n),
-        hessian=allocate(order, order + 1),
-        matrices=allocate(len(Matrices._fields), side, side + 1),
-        vectors=allocate(len(Vectors._fields), max(K + 3, m)),
+    return (
+        allocate(K, m),  # B: the atoms, one packed lower triangle a row, the diagonal halved
+        allocate(K, m),  # G: the atoms after half of the Hessian's operator
+        allocate(BLOCK, m + n),  # a block of that operator's rows
+        allocate(order, order + 1),  # H: the Hessian, or with many atoms the operator
+        allocate(len(Matrices._fields), side, side + 1),
+        allocate(len(Vectors._fields), max(K + 3, m)),
     )
 
 
 @kernel(_nrt=False)
-def solve_batch(
-    factors: np.ndarray,
-    atoms: np.ndarray,
-    penalties: np.ndarray,
-    tolerance: float,
-    max_iterations: np.ndarray,
-    memory: Workspace,
-    coefficients: np.ndarray,
-    statistics: np.ndarray,
-    gradients: np.ndarray,
-) -> None:
-    """Code each target ``factors[j] @ factors[j].T``, overwriting the last three arguments.
+def solve_batch(problems: tuple, memory: tuple, codes: np.ndarray, gradients: np.ndarray) -> None:
+    """Code each target ``factors[j] @ factors[j].T``, overwriting `codes` and `gradients`.
 
-    Another thread may lower ``max_iterations[0]`` to end the work early. A row of `statistics` is
-    the divergence, the relative gap and the iteration count. Unless it is empty, `gradients`
-    receives S⁻¹ − Ŝ⁻¹ + W.
+    Another thread may lower ``max_iterations[0]`` to end the work early. ``codes[j, 0]`` holds the
+    coefficients, the divergence, the relative gap and the iteration count. Unless it is empty,
+    `gradients` receives S⁻¹ − Ŝ⁻¹ + W.
     """
-    count, n, K = factors.shape[0], factors.shape[1], atoms.shape[0]
-    B, G, H = as_lanes(memory.atoms), as_lanes(memory.curved), as_lanes(memory.hessian)
-    M = named_rows(as_lanes(memory.matrices), Matrices)
-    V = named_rows(as_lanes(memory.vectors), Vectors)
-    for first in range(0, count, WIDTH):
-        for lane in range(WIDTH):
-            for a in range(n):
-                for b in range(n):
-                    memory.matrices[0, a, b, lane] = factors[min(first + lane, count - 1), a, b]
+    factors, atoms, penalties, tolerance, max_iterations = problems
+    n, K, matrices, vectors = factors.shape[1], len(atoms), memory[4], memory[5]
+    B, G, H = as_lanes(memory[0]), as_lanes(memory[1]), as_lanes(memory[3])
+    M, V = named_rows(as_lanes(matrices), Matrices), named_rows(as_lanes(vectors), Vectors)
+    for first in range(0, len(factors), WIDTH):
+        algebra.gather(matrices[0], factors, first)
         _whiten(atoms, penalties, B, M, V, K, n)
         _start(B, M, V, K, n)
 
@@ -153,7 +113,7 @@ def solve_batch(
                 break
             iterations += running
             if n < _LARGE_SIDE or _has_many_atoms(K, n):
-                _curve_by_operator(B, G, as_lanes(memory.operator), H, M, K, n)
+                _curve_by_operator(B, G, as_lanes(memory[2]), H, M, K, n)
             else:
                 _curve_by_products(B, G, M, K, n)
             _factor_hessian(B, G, H, V, K, n)
@@ -169,14 +129,8 @@ def solve_batch(
             _gradient(M, n)
         gap = most(objective - bound, 0.0) / most(objective, 1.0)
         V.best[K], V.best[K + 1], V.best[K + 2] = divergence, gap, iterations
-        for lane in range(min(WIDTH, count - first)):
-            for i in range(K):
-                coefficients[first + lane, i] = memory.vectors[0, i, lane]
-            for column in range(3):
-                statistics[first + lane, column] = memory.vectors[0, K + column, lane]
-            for a in range(n if len(gradients) else 0):
-                for b in range(n):
-                    gradients[first + lane, a, b] = memory.matrices[0, a, b, lane]
+        algebra.scatter(vectors, codes, first)
+        algebra.scatter(matrices[0], gradients, first)
 
 
 @step
@@ -202,64 +156,19 @@ def _whiten(
                 L[b, a], share = entry * L[a, a], entry * L[a, a] * L[a, a]
                 for k in range(n):
                     F[b, k] -= share * F[a, k]
-    fill_diagonal(M.whitener, splat(1.0), n)
-    divide(L, M.whitener, n)
+    algebra.fill_diagonal(M.whitener, splat(1.0), n)
+    algebra.divide(L, M.whitener, n)
     for i in range(K):
         for a in range(n):
             for b in range(n):
                 M.Z[a, b] = splat(atoms[i, a, b])
-        _sandwich(M.Z, M.whitener, M.Z, M.whitener, M.work, n)
+        algebra.sandwich(M.Z, M.whitener, M.Z, M.whitener, M.work, n)
         cost = splat(penalties[i])
         for a in range(n):
             cost += M.Z[a, a]
             M.Z[a, a] *= 0.5
         V.cost[i] = cost
-        _pack(B[i], M.Z, 1.0 / cost, n)
-
-
-@step
-def _sandwich(
-    out: LaneArray, left: LaneArray, X: LaneArray, right: LaneArray, work: LaneArray, n: int
-) -> None:
-    """Overwrite `out` with the symmetric part of left X rightᵀ, for a symmetric X."""
-    multiply(work, left, X, n, n, n, 0)
-    multiply(out, work, right, n, n, n, 0)
-    for a in range(n):
-        for b in range(a):
-            out[a, b] = out[b, a] = 0.5 * (out[a, b] + out[b, a])
-
-
-@step
-def _pack(packed: LaneArray, X: LaneArray, factor: Lanes, n: int) -> None:
-    p = 0
-    for a in range(n):
-        for b in range(a + 1):
-            packed[p] = factor * X[a, b]
-            p += 1
-
-
-@step
-def _unpack(out: LaneArray, packed: LaneArray, n: int) -> None:
-    p = 0
-    for a in range(n):
-        for b in range(a + 1):
-            out[a, b] = out[b, a] = packed[p]
-            p += 1
-        out[a, a] *= 2.0
-
-
-@step
-def _mix(out: LaneArray, B: LaneArray, x: LaneArray, packed: LaneArray, K: int, n: int) -> None:
-    """Overwrite `out` with Σ xᵢ Bᵢ."""
-    weigh_rows(packed, B, x, K, n * (n + 1) >> 1)
-    _unpack(out, packed, n)
-
-
-@step
-def _project(out: LaneArray, B: LaneArray, X: LaneArray, packed: LaneArray, K: int, n: int) -> None:
-    """Overwrite `out` with tr(Bᵢ X) for each atom."""
-    _pack(packed, X, splat(2.0), n)
-    weigh_columns(out, B, packed, K, n * (n + 1) >> 1)
+        algebra.pack(B[i], M.Z, 1.0 / cost, n)
 
 
 @step
@@ -267,38 +176,38 @@ def _start(B: LaneArray, M: Matrices, V: Vectors, K: int, n: int) -> None:
     """Equal coefficients, well inside the constraint, with multipliers centred on them."""
     for i in range(K):
         V.x[i] = splat(1.0)
-    _mix(M.Z, B, V.x, V.packed, K, n)
+    algebra.mix(M.Z, B, V.x, V.packed, K, n)
     multiply(M.work, M.Z, M.Z, n, n, n, 0)
-    largest_eigenvalue = sqrt(sqrt(inner(M.work, M.work, n)))  # an upper bound
+    largest_eigenvalue = sqrt(sqrt(algebra.inner(M.work, M.work, n)))  # an upper bound
     x = least(0.75 / largest_eigenvalue, n / K)
     mu = 2 * n / (K + n)
     for i in range(K):
         V.x[i], V.s[i], V.best[i] = x, mu / x, x
-    fill_diagonal(M.identity, splat(1.0), n)
-    fill_diagonal(M.W, splat(mu), n)
+    algebra.fill_diagonal(M.identity, splat(1.0), n)
+    algebra.fill_diagonal(M.W, splat(mu), n)
 
 
 @step
 def _certify(B: LaneArray, M: Matrices, V: Vectors, K: int, n: int) -> tuple[Lanes, Lanes]:
     """Set Z, Y, R and U from x. Return the objective and its distance from a lower bound."""
-    _mix(M.Z, B, V.x, V.packed, K, n)
+    algebra.mix(M.Z, B, V.x, V.packed, K, n)
     for a in range(n):
         for b in range(n):
             M.Y[a, b] = M.Z[a, b]
             M.R[a, b] = M.U[a, b] = M.identity[a, b] - M.Z[a, b]
     cholesky(M.Y, n)
-    volume = log_det(M.Y, n)
-    invert(M.Y, M.work, n)
+    volume = algebra.log_det(M.Y, n)
+    algebra.invert(M.Y, M.work, n)
     feasible = cholesky(M.U, n)
-    invert(M.U, M.work, n)
-    _project(V.on_Y, B, M.Y, V.packed, K, n)
-    _project(V.on_W, B, M.W, V.packed, K, n)
+    algebra.invert(M.U, M.work, n)
+    algebra.project(V.on_Y, B, M.Y, V.packed, K, n)
+    algebra.project(V.on_W, B, M.W, V.packed, K, n)
     # Y / excess and W are feasible for the dual problem; log(excess) ≤ excess − 1.
     total, excess = splat(0.0), splat(0.0)
     for i in range(K):
         total += V.x[i]
         excess = most(V.on_Y[i] / (1.0 + V.on_W[i]), excess)
-    gap = total - n + inner(M.W, M.identity, n) + n * (excess - 1.0)
+    gap = total - n + algebra.inner(M.W, M.identity, n) + n * (excess - 1.0)
     return total - volume - n, where(feasible, gap, np.inf)
 
 
@@ -333,7 +242,7 @@ def _factor_hessian(B: LaneArray, G: LaneArray, H: LaneArray, V: Vectors, K: int
     for i in range(K):
         V.pivots[i] = V.s[i] / V.x[i]
     if _has_many_atoms(K, n):
-        factor_low_rank(G, V.pivots, B, H, K, m)
+        algebra.factor_low_rank(G, V.pivots, B, H, K, m)
         return
     multiply(H, B, G, K, K, m, 0)
     for i in range(K):
@@ -374,17 +283,17 @@ def _curve_by_operator(
 def _curve_by_products(B: LaneArray, G: LaneArray, M: Matrices, K: int, n: int) -> None:
     """Fill G with the symmetric part of Y Bᵢ Y + W Bᵢ U, at 4n³ an atom where O takes n⁴/8."""
     for i in range(K):
-        _unpack(M.dZ, B[i], n)
-        _sandwich(M.dW, M.W, M.dZ, M.U, M.work, n)
-        _sandwich(M.dZ, M.Y, M.dZ, M.Y, M.work, n)
-        combine(M.dZ, M.dZ, splat(1.0), M.dW, n)
-        _pack(G[i], M.dZ, splat(1.0), n)
+        algebra.unpack(M.dZ, B[i], n)
+        algebra.sandwich(M.dW, M.W, M.dZ, M.U, M.work, n)
+        algebra.sandwich(M.dZ, M.Y, M.dZ, M.Y, M.work, n)
+        algebra.combine(M.dZ, M.dZ, splat(1.0), M.dW, n)
+        algebra.pack(G[i], M.dZ, splat(1.0), n)
 
 
 @step
 def _aim_at_zero(M: Matrices, V: Vectors, K: int, n: int) -> None:
     """Set up the predictor step, which aims at complementarity zero."""
-    fill_diagonal(M.aim, splat(0.0), n)
+    algebra.fill_diagonal(M.aim, splat(0.0), n)
     for i in range(K):
         V.aim[i], V.dx[i] = splat(0.0), V.on_Y[i] - 1.0
 
@@ -405,10 +314,10 @@ def _aim_at_centre(
     ratio = most(predicted / now, 0.6 * timid)
     # log det makes stationarity nonlinear: complementarity must not run far ahead of the gap.
     aim = most(now * ratio * ratio * ratio, least(0.002 * gap, 0.5 * now)) / (K + n)
-    _sandwich(M.aim, M.dW, M.dZ, M.U, M.work, n)
-    combine(M.aim, M.aim, aim, M.U, n)
-    combine(M.work, M.Y, splat(-1.0), M.aim, n)
-    _project(V.on_W, B, M.work, V.packed, K, n)
+    algebra.sandwich(M.aim, M.dW, M.dZ, M.U, M.work, n)
+    algebra.combine(M.aim, M.aim, aim, M.U, n)
+    algebra.combine(M.work, M.Y, splat(-1.0), M.aim, n)
+    algebra.project(V.on_W, B, M.work, V.packed, K, n)
     for i in range(K):
         V.aim[i] = (aim - V.dx[i] * V.ds[i]) / V.x[i]
         V.dx[i] = V.on_W[i] - 1.0 + V.aim[i]
@@ -420,11 +329,11 @@ def _solve_for_steps(
 ) -> None:
     """Turn the right-hand side in dx into the Newton steps dx, ds, dZ and dW."""
     if _has_many_atoms(K, n):
-        solve_low_rank(G, V.pivots, B, V.dx, V.packed, K, n * (n + 1) >> 1)
+        algebra.solve_low_rank(G, V.pivots, B, V.dx, V.packed, K, n * (n + 1) >> 1)
     else:
-        solve(H, V.dx, K)
-    _mix(M.dZ, B, V.dx, V.packed, K, n)
-    _sandwich(M.dW, M.W, M.dZ, M.U, M.work, n)
+        algebra.solve(H, V.dx, K)
+    algebra.mix(M.dZ, B, V.dx, V.packed, K, n)
+    algebra.sandwich(M.dW, M.W, M.dZ, M.U, M.work, n)
     for a in range(n):
         for b in range(n):
             M.dW[a, b] += M.aim[a, b] - M.W[a, b]
@@ -472,7 +381,7 @@ def _gradient(M: Matrices, n: int) -> None:
         for b in range(n):
             M.work[a, b] = M.identity[a, b] - M.Y[a, b] + M.W[a, b]
             M.dZ[a, b] = M.whitener[b, a]
-    _sandwich(M.work, M.dZ, M.work, M.dZ, M.spare, n)
+    algebra.sandwich(M.work, M.dZ, M.work, M.dZ, M.spare, n)
 
 
 @step
@@ -480,10 +389,10 @@ def _finish(
     B: LaneArray, M: Matrices, V: Vectors, penalties: np.ndarray, K: int, n: int
 ) -> tuple[Lanes, Lanes]:
     """Return the best x's divergence and objective, and undo the atoms' scaling on it."""
-    _mix(M.Z, B, V.best, V.packed, K, n)
-    divergence = inner(M.Z, M.identity, n) - n
+    algebra.mix(M.Z, B, V.best, V.packed, K, n)
+    divergence = algebra.inner(M.Z, M.identity, n) - n
     cholesky(M.Z, n)
-    objective = divergence = most(divergence - log_det(M.Z, n), 0.0)
+    objective = divergence = most(divergence - algebra.log_det(M.Z, n), 0.0)
     for i in range(K):
         V.best[i] /= V.cost[i]
         objective += penalties[i] * V.best[i]

@@ -1,12 +1,14 @@
-"""Dense linear algebra on several small matrices at once, one to a lane (see `lanes`).
+"""Dense linear algebra on several small matrices at once, one to a lane (see `lane_arrays`).
 
 Nothing here allocates. Sizes are arguments because arrays are padded to whole blocks.
 """
 
 from math import sqrt
 
+import numpy as np
+
 from sparsebook.compute import kernel
-from sparsebook.lanes import HAS_AVX512, Lanes, log, most, splat
+from sparsebook.lanes import HAS_AVX512, WIDTH, Lanes, log, most, splat
 from sparsebook.spd._machinery.lane_arrays import LaneArray
 
 BLOCK = 4
@@ -22,6 +24,26 @@ Four = tuple[Lanes, Lanes, Lanes, Lanes]
 def padded(size: int) -> int:
     """`size` rounded up to whole blocks."""
     return -(-size // BLOCK) * BLOCK
+
+
+@step
+def gather(slot: np.ndarray, stack: np.ndarray, first: int) -> None:
+    """Overwrite the lanes of `slot` with the matrices from `first` on. The last one repeats."""
+    last = len(stack) - 1
+    for a in range(stack.shape[1]):
+        for b in range(stack.shape[2]):
+            for lane in range(WIDTH):
+                slot[a, b, lane] = stack[np.uint64(min(first + lane, last)), a, b]
+
+
+@step
+def scatter(slot: np.ndarray, stack: np.ndarray, first: int) -> None:
+    """The inverse of `gather`. An empty `stack` receives nothing."""
+    for lane in range(min(WIDTH, len(stack) - first)):
+        matrix = stack[first + lane]
+        for a in range(stack.shape[1]):
+            for b in range(stack.shape[2]):
+                matrix[a, b] = slot[a, b, lane]
 
 
 @step
@@ -52,6 +74,18 @@ def multiply(
             if _ROWS == 4:
                 _store(out[i + 2], offset + j, third)
                 _store(out[i + 3], offset + j, fourth)
+
+
+@step
+def sandwich(
+    out: LaneArray, left: LaneArray, X: LaneArray, right: LaneArray, work: LaneArray, n: int
+) -> None:
+    """Overwrite `out` with the symmetric part of left X rightᵀ, for a symmetric X."""
+    multiply(work, left, X, n, n, n, 0)
+    multiply(out, work, right, n, n, n, 0)
+    for a in range(n):
+        for b in range(a):
+            out[a, b] = out[b, a] = 0.5 * (out[a, b] + out[b, a])
 
 
 @step
@@ -193,22 +227,45 @@ def invert(A: LaneArray, work: LaneArray, n: int) -> None:
 
 
 @step
-def weigh_rows(out: LaneArray, A: LaneArray, x: LaneArray, rows: int, columns: int) -> None:
-    """Overwrite `out` with Aᵀ x."""
-    for j in range(0, columns, BLOCK):
-        sums = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
-        for i in range(rows):
-            sums = _accumulate(sums, x[i], (A[i, j], A[i, j + 1], A[i, j + 2], A[i, j + 3]))
-        _store(out, j, sums)
+def pack(packed: LaneArray, X: LaneArray, factor: Lanes, n: int) -> None:
+    """Overwrite `packed` with the lower triangle of `factor` X, row by row."""
+    p = 0
+    for a in range(n):
+        for b in range(a + 1):
+            packed[p] = factor * X[a, b]
+            p += 1
 
 
 @step
-def weigh_columns(out: LaneArray, A: LaneArray, x: LaneArray, rows: int, columns: int) -> None:
-    """Overwrite `out` with A x."""
-    for i in range(0, rows, BLOCK):
+def unpack(out: LaneArray, packed: LaneArray, n: int) -> None:
+    """Overwrite `out` with the symmetric matrix that is `packed` with its diagonal halved."""
+    p = 0
+    for a in range(n):
+        for b in range(a + 1):
+            out[a, b] = out[b, a] = packed[p]
+            p += 1
+        out[a, a] *= 2.0
+
+
+@step
+def mix(out: LaneArray, B: LaneArray, x: LaneArray, packed: LaneArray, K: int, n: int) -> None:
+    """Overwrite `out` with Σ xᵢ Bᵢ, for K matrices as `unpack` takes them. `packed` is scratch."""
+    for j in range(0, n * (n + 1) >> 1, BLOCK):
         sums = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
-        for j in range(columns):
-            sums = _accumulate(sums, x[j], (A[i, j], A[i + 1, j], A[i + 2, j], A[i + 3, j]))
+        for i in range(K):
+            sums = _accumulate(sums, x[i], (B[i, j], B[i, j + 1], B[i, j + 2], B[i, j + 3]))
+        _store(packed, j, sums)
+    unpack(out, packed, n)
+
+
+@step
+def project(out: LaneArray, B: LaneArray, X: LaneArray, packed: LaneArray, K: int, n: int) -> None:
+    """Overwrite `out` with each tr(Bᵢ X): the transpose of `mix`."""
+    pack(packed, X, splat(2.0), n)
+    for i in range(0, K, BLOCK):
+        sums = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
+        for j in range(n * (n + 1) >> 1):
+            sums = _accumulate(sums, packed[j], (B[i, j], B[i + 1, j], B[i + 2, j], B[i + 3, j]))
         _store(out, i, sums)
 
 

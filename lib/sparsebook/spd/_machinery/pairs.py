@@ -1,4 +1,4 @@
-"""The linear algebra behind the divergences, and their evaluation over broadcast stacks."""
+"""Evaluating a divergence over broadcast stacks."""
 
 from collections.abc import Callable
 from math import prod
@@ -6,23 +6,11 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsebook.compute import parallel_map, serial_blas, slices
+from sparsebook.compute import parallel_map, slices
 from sparsebook.lanes import WIDTH
-from sparsebook.spd._machinery.factor_kernels import divide_stacks, orthogonalise_rows, scratch
-from sparsebook.spd._machinery.validation import (
-    NO_MATRICES,
-    as_matrices,
-    check_same_side,
-    factorise,
-    flattened,
-    log_dets,
-    resolution,
-)
+from sparsebook.spd._machinery.validation import as_matrices, check_same_side, factorise
 
 _ENTRIES_AT_A_TIME = 2**16
-# Above this side LAPACK finds eigenvalues sooner than Jacobi's rotations do. It blurs those below
-# this share of the largest, as features in different units give, so those matrices are redone.
-_LARGE_SIDE, _BLURRED = 32, 1e-9
 
 
 def check_pair(X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -68,45 +56,3 @@ def over_pairs(
 def parts(count: int, n: int) -> list[slice]:
     """Slices of a stack that fill the lanes and fit in the cache."""
     return slices(count, WIDTH * (1 + _ENTRIES_AT_A_TIME // (WIDTH * n * n)))
-
-
-def log_det(S: np.ndarray) -> np.ndarray:
-    """log det S for a stack; NaN for a faulty matrix."""
-    return log_dets(flattened(S), resolution(S))
-
-
-def ratio_invariants(X: np.ndarray, Y: np.ndarray, ratios: np.ndarray = NO_MATRICES) -> np.ndarray:
-    """tr(X Y⁻¹) and log det(X Y⁻¹) for two stacks, as two rows."""
-    invariants, limits = np.empty((2, len(X))), (resolution(X), resolution(Y))
-    divide_stacks(flattened(X), flattened(Y), limits, scratch(X.shape[-1]), invariants, ratios)
-    return invariants
-
-
-def ratio_eigenvalues(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    """The eigenvalues of X Y⁻¹ for two stacks, a row to a pair; all NaN if a matrix is faulty."""
-    ratios = np.empty(X.shape)
-    if np.isnan(ratio_invariants(X, Y, ratios)).any():
-        return np.full(X.shape[:2], np.nan)
-    if X.shape[-1] <= _LARGE_SIDE:
-        return _rotate(ratios)[0]
-    with serial_blas():
-        values = np.linalg.eigvalsh(ratios @ ratios.mT)
-    if (blurred := values[:, 0] < _BLURRED * values[:, -1]).any():
-        values[blurred] = _rotate(ratios[blurred])[0]
-    return values
-
-
-def eigenpairs(factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each F Fᵀ its eigenvalues, and as rows its eigenvectors times their roots."""
-    if factors.shape[-1] <= _LARGE_SIDE:
-        return _rotate(factors.mT.copy())
-    values, vectors = np.linalg.eigh(factors @ factors.mT)
-    rows = vectors.mT * np.sqrt(abs(values))[..., None]
-    if (blurred := values[:, 0] < _BLURRED * values[:, -1]).any():
-        values[blurred], rows[blurred] = _rotate(factors[blurred].mT.copy())
-    return values, rows
-
-
-def _rotate(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    orthogonalise_rows(rows, scratch(rows.shape[-1]))
-    return np.einsum("...k,...k", rows, rows), rows

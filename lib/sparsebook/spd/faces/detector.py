@@ -11,6 +11,7 @@ from scipy.ndimage import binary_dilation, maximum_filter
 
 from sparsebook.boxes import Detections, suppress
 from sparsebook.images import as_grey
+from sparsebook.options import numbers
 from sparsebook.progress import progress_bar
 from sparsebook.spd.classifier import DictionaryClassifier
 from sparsebook.spd.dictionary_learning import DictionaryLearning
@@ -55,9 +56,7 @@ def face_score(residuals: ArrayLike, *, gaussian: bool = False) -> np.ndarray:
     >>> spd.face_score([0.0, 2.0]).round(2)
     array([1.  , 0.14])
     """
-    values = np.asarray(residuals, dtype=float)
-    if not np.isfinite(values).all():
-        raise ValueError("residuals contains NaN or infinity.")
+    values = numbers(residuals, "residuals")
     bandwidth = values.std() ** (1 if gaussian else 2) if values.size else 0
     return np.exp(-0.5 * (values / bandwidth) ** 2) if bandwidth else np.zeros(values.shape)
 

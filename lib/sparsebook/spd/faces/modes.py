@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import maximum_filter
 
+from sparsebook.options import finite
+
 
 def find_modes(scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The local maxima of a score map, placed between the grid's points.
@@ -29,11 +31,7 @@ def find_modes(scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     >>> spd.find_modes([[0.0, 4.0, 3.0]])
     (array([[0. , 1.3]]), array([4.]))
     """
-    values = np.asarray(scores, float)
-    if values.ndim != 2:
-        raise ValueError(f"scores has shape {values.shape}; expected (rows, columns).")
-    if not np.isfinite(values).all():
-        raise ValueError("scores contains NaN or infinity. Give those windows a low finite score.")
+    values = finite(scores, "scores", ("rows", "columns")).astype(float)
     if values.size == 0:
         return np.empty((0, 2)), np.empty(0)
     y, x = np.nonzero(values == maximum_filter(values, 3))
