@@ -3,6 +3,9 @@
 Each number's place is its *lane*, and one instruction of the processor serves all lanes. Kernels
 use ``+ - * /``, `math.sqrt` and comparisons on these values as on floats, and `where` in place of
 ``if``. A plain number among them counts in every lane.
+
+Lanes hold neighbouring pixels or windows, or one entry of several matrices: a 5×5 matrix is too
+small for a processor's vector units, but a few of them side by side fill one.
 """
 
 import operator
@@ -11,11 +14,12 @@ from itertools import product
 from math import sqrt
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 HAS_AVX512 = "+avx512f" in _FEATURES
@@ -26,11 +30,13 @@ WIDTH_32 = 16 if HAS_AVX512 else 8 if "+avx2" in _FEATURES else 4
 _SHUFFLES = {16: "llvm.x86.avx512.permvar.sf.512", 8: "llvm.x86.avx2.permps"}
 _INDEX = ir.IntType(32)
 
-Lanes = Any  # for annotations
-intrinsic: Callable[[Any], Any] = extending.intrinsic(prefer_literal=True)
+# For annotations: one value, and an array of values of doubles.
+Lanes = Any
+LaneArray = Any
+_intrinsic: Callable[[Any], Any] = extending.intrinsic(prefer_literal=True)
 
 
-class LanesType(types.Type):
+class _Lanes(types.Type):
     """`width` numbers of one `dtype`."""
 
     def __init__(self, dtype: Any, width: int) -> None:
@@ -43,13 +49,41 @@ class LanesType(types.Type):
         return ir.VectorType(cpu_target.target_context.get_value_type(self.dtype), self.width)
 
 
-DOUBLES = LanesType(types.float64, WIDTH)
+_DOUBLES = _Lanes(types.float64, WIDTH)
 
 
-@register_model(LanesType)
+class _LaneArray(types.Type):
+    """An address and the strides of all axes but the last. numba's own arrays also check for
+    negative indices and count references, which slows these loops and their compilation."""
+
+    def __init__(self, ndim: int) -> None:
+        super().__init__(name=f"lanes{ndim}d")
+        self.ndim = ndim
+        steps = [cgutils.intp_t] * (ndim - 1)
+        self.layout = ir.LiteralStructType([_DOUBLES.layout.as_pointer(), *steps])
+
+
+@register_model(_Lanes)
+@register_model(_LaneArray)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: LanesType) -> None:
+    def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, kind.layout)
+
+
+@register_jitable
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, where lanes load fastest. Kernels may call it too."""
+    size = 1
+    for side in shape:
+        size *= side
+    block = np.zeros(size + 16, dtype)
+    skip = -np.int64(block.ctypes.data) % 64 // block.itemsize
+    return block[skip : skip + size].reshape(shape)
+
+
+def allocate(*shape: int) -> np.ndarray:
+    """Zeros of shape (*shape, WIDTH), which a kernel can take `as_lanes`."""
+    return aligned_zeros((*shape, WIDTH), float)
 
 
 def splat(number: float) -> Lanes:
@@ -72,7 +106,7 @@ def most(a: Lanes, b: Lanes) -> Lanes:
     """The larger value in each lane; `a` where either is NaN."""
 
 
-@intrinsic
+@_intrinsic
 def anywhere(_: Any, condition: Any) -> Any:
     """Whether `condition` is true in any lane."""
 
@@ -83,10 +117,10 @@ def anywhere(_: Any, condition: Any) -> Any:
     return types.boolean(condition), generate
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, start: Any, width: Any) -> Any:
     """``array.flat[start : start + width]`` as lanes, unchecked. `width` must be a constant."""
-    kind = LanesType(array.dtype, width.literal_value)
+    kind = _Lanes(array.dtype, width.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, values, kind), align=4)
@@ -94,7 +128,7 @@ def load(_: Any, array: Any, start: Any, width: Any) -> Any:
     return kind(array, types.intp, width), generate
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, start: Any, lanes: Any, count: Any) -> Any:
     """Overwrite ``array.flat[start : start + count]`` with the first lanes, unchecked."""
 
@@ -103,7 +137,7 @@ def store(_: Any, array: Any, start: Any, lanes: Any, count: Any) -> Any:
         fewer = builder.icmp_signed("<", values[3], _INDEX(lanes.width))
         with builder.if_else(fewer, likely=False) as (some, every):
             with some:  # slow on AVX2
-                numbering = LanesType(types.int32, lanes.width)
+                numbering = _Lanes(types.int32, lanes.width)
                 limit = _broadcast(context, builder, types.int32, values[3], numbering)
                 mask = builder.icmp_signed("<", numbering.layout(list(range(lanes.width))), limit)
                 name = f"llvm.masked.store.{_suffix(values[2])}.p0"
@@ -114,7 +148,7 @@ def store(_: Any, array: Any, start: Any, lanes: Any, count: Any) -> Any:
     return types.void(array, types.intp, lanes, types.int32), generate
 
 
-@intrinsic
+@_intrinsic
 def shuffle(_: Any, lanes: Any, indices: Any) -> Any:
     """``lanes[indices]``, for `WIDTH_32` lanes of float32 and of int32."""
 
@@ -130,7 +164,73 @@ def shuffle(_: Any, lanes: Any, indices: Any) -> Any:
     return lanes(lanes, indices), generate
 
 
-def _address(context: Any, builder: Any, array: Any, values: Any, kind: LanesType) -> Any:
+@_intrinsic
+def as_lanes(_: Any, array: Any) -> Any:
+    """View an array from `allocate` as an array of lanes, without its last axis."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        source = context.make_array(array)(context, builder, arguments[0])
+        strides = cgutils.unpack_tuple(builder, source.strides)[:-2]
+        address = builder.bitcast(source.data, _DOUBLES.layout.as_pointer())
+        steps = [builder.udiv(stride, cgutils.intp_t(8 * WIDTH)) for stride in strides]
+        return cgutils.make_anonymous_struct(builder, [address, *steps])
+
+    return _LaneArray(array.ndim - 1)(array), generate
+
+
+@_intrinsic
+def named_rows(_: Any, array: Any, names: Any) -> Any:
+    """The rows of an array of lanes, as the fields of the named tuple class `names`."""
+    fields = names.instance_class._fields
+    result = types.NamedUniTuple(_LaneArray(array.ndim - 1), len(fields), names.instance_class)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        rows = [_part(builder, arguments[0], [cgutils.intp_t(i)]) for i in range(len(fields))]
+        return context.make_tuple(builder, result, rows)
+
+    return result(array, names), generate
+
+
+def _part(builder: Any, array: Any, indices: list[Any]) -> Any:
+    """The address of the entry at `indices`, or with too few of them a smaller array."""
+    # These loops are unrolled by hand. LLVM's further unrolling only doubles the time to compile.
+    builder.function.attributes.add("optsize")
+    address, *strides = cgutils.unpack_tuple(builder, array, len(array.type.elements))
+    for index, stride in zip(indices, [*strides, cgutils.intp_t(1)], strict=False):
+        address = builder.gep(address, [builder.mul(index, stride)], inbounds=True)
+    if len(indices) > len(strides):
+        return address
+    return cgutils.make_anonymous_struct(builder, [address, *strides[len(indices) :]])
+
+
+@type_callable(operator.getitem)
+def _type_of_part(_: Any) -> Callable[..., Any]:
+    def typer(array: Any, index: Any) -> Any:
+        if isinstance(array, _LaneArray):
+            left = array.ndim - (len(index) if isinstance(index, types.BaseTuple) else 1)
+            return _LaneArray(left) if left else _DOUBLES
+
+    return typer
+
+
+@type_callable(operator.setitem)
+def _type_of_assignment(_: Any) -> Callable[..., Any]:
+    return lambda array, index, value: types.none if isinstance(array, _LaneArray) else None
+
+
+@lower_builtin(operator.getitem, _LaneArray, types.Any)
+@lower_builtin(operator.setitem, _LaneArray, types.Any, _Lanes)
+def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array, index, *assigned = values
+    several = isinstance(signature.args[1], types.BaseTuple)
+    part = _part(builder, array, cgutils.unpack_tuple(builder, index) if several else [index])
+    if assigned:
+        builder.store(assigned[0], part)
+        return context.get_dummy_value()
+    return builder.load(part) if signature.return_type == _DOUBLES else part
+
+
+def _address(context: Any, builder: Any, array: Any, values: Any, kind: _Lanes) -> Any:
     data = context.make_array(array)(context, builder, values[0]).data
     return builder.bitcast(builder.gep(data, [values[1]]), kind.layout.as_pointer())
 
@@ -149,7 +249,7 @@ def _truth(builder: Any, condition: Any) -> Any:
     return builder.fcmp_ordered("!=", condition, condition.type(None))
 
 
-def _broadcast(context: Any, builder: Any, kind: Any, value: Any, lanes: LanesType) -> Any:
+def _broadcast(context: Any, builder: Any, kind: Any, value: Any, lanes: _Lanes) -> Any:
     if kind == lanes:
         return value
     number = context.cast(builder, value, kind, lanes.dtype)
@@ -162,8 +262,8 @@ def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
     is_operator = function.__module__ != __name__
 
     def result_type(*operands: Any) -> Any:
-        kinds = (kind for kind in operands if isinstance(kind, LanesType))
-        return next(kinds, None if is_operator else DOUBLES)
+        kinds = (kind for kind in operands if isinstance(kind, _Lanes))
+        return next(kinds, None if is_operator else _DOUBLES)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs, kind = zip(signature.args, values, strict=True), signature.return_type
@@ -175,7 +275,7 @@ def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
         lambda a, b, c: result_type(a, b, c),
     ]
     type_callable(function)(lambda _: typers[arity - 1])
-    mixtures = [mix for mix in product((LanesType, types.Number), repeat=arity) if LanesType in mix]
+    mixtures = [mix for mix in product((_Lanes, types.Number), repeat=arity) if _Lanes in mix]
     for kinds in mixtures if is_operator else [(types.Any,) * arity]:
         lower_builtin(function, *kinds)(lower)
 

@@ -101,7 +101,8 @@ def numbers(
     values: ArrayLike, name: str, dtype: type = float, shape: Shape | None = None, offset: int = 0
 ) -> np.ndarray:
     """As `finite`, in C order and of `dtype`, and small enough to square. It may share memory."""
-    array = np.asarray(as_array(values, name, shape, real=dtype is not complex), dtype, order="C")
+    checked = as_array(values, name, shape, real=dtype is not complex)
+    array: np.ndarray = checked.astype(dtype, "C", copy=False)
     if not np.isfinite(np.vdot(array, array)):  # several times faster than testing each entry
         finite(abs(array), name, offset=offset)
         raise ValueError(f"{name} is too large to square. Rescale it.")

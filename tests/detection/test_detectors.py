@@ -151,9 +151,9 @@ def test_rectangle_features_are_sums_and_haar_features_ignore_brightness():
     window = rng.random((1, *shape))
     pool = features.rectangles(shape, rng)
     sums = [window[0, r0:r1, c0:c1, k].sum() for (r0, c0, k), *_, (r1, c1, _) in pool.places]
-    np.testing.assert_allclose((pool.matrix(shape) @ pool.table(window))[:, 0], sums, atol=1e-4)
+    np.testing.assert_allclose(pool.values(window)[:, 0], sums, atol=1e-4)
     haar = features.haar_features(shape, rng)
-    assert not (haar.matrix(shape) @ haar.table(np.ones((1, *shape)))).any()
+    assert not haar.values(np.ones((1, *shape))).any()
 
 
 def test_a_stump_has_the_least_weighted_error():

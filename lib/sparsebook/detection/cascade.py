@@ -74,9 +74,8 @@ class Cascade:
         >>> detector.scorer.check_fits(detector.window.shape)
         """
         n_trees, n_nodes, _ = terms = self.weights.shape
-        check_arrays(
-            self, places=(*terms, 3), weights=terms, leaves=(n_trees, n_nodes + 1), lift=()
-        )
+        check_arrays(self, places=(*terms, 3), weights=terms)
+        check_arrays(self, leaves=(n_trees, n_nodes + 1), lift=())
         check_indices(self.places, np.add(shape, (self.integral, self.integral, 0)), "places")
         complete = self.thresholds.shape == terms[:2] and not n_nodes & (n_nodes + 1)
         if not complete or np.isnan(self.thresholds).any():
@@ -104,9 +103,8 @@ class Cascade:
         >>> detection.load("acf").scorer.running_scores(np.zeros((3, 32, 16, 10))).shape
         (3, 2048)
         """
-        n_trees, n_nodes, n_terms = self.weights.shape
-        pool = Pool(self.places.reshape(-1, n_terms, 3), self.weights, self.integral)
-        values = pool.matrix(windows.shape[1:]) @ pool.table(windows)  # type: ignore[arg-type]
+        n_trees, n_nodes, _ = self.weights.shape
+        values = Pool(self.places, self.weights, self.integral).values(windows)
         right = values.reshape(n_trees, n_nodes, -1) >= self.thresholds[..., None]
         nodes = np.zeros((n_trees, 1, len(windows)), int)
         for _ in range(n_nodes.bit_length()):

@@ -196,28 +196,20 @@ class Detector:
         """
         if pyramid.levels and pyramid.levels[0].shape[2] != self.window.shape[2]:
             raise ValueError("The pyramid has other channels. Use detector.window.pyramid(image).")
-        per_level = parallel_map(
-            lambda index: self.scorer.scan(pyramid, index, self.window), range(len(pyramid.levels))
-        )
+        scan_level = partial(self.scorer.scan, pyramid, window=self.window)
+        per_level = parallel_map(scan_level, range(len(pyramid.levels)))
         found = self.locate(per_level, pyramid)
         if self.refiner is None or not len(found):
             return found
-        chosen = np.flatnonzero(found.scores > self._neutral_score - _LARGEST_DOUBT)
-        best = found[chosen]
-        chosen = chosen[
-            suppress(best.boxes, best.scores, overlap=_CLUSTER_OVERLAP, relative_to="union")
-        ]
+        likely = np.flatnonzero(found.scores > self._neutral_score - _LARGEST_DOUBT)
+        boxes, scores = found.boxes[likely], found.scores[likely]
+        chosen = likely[suppress(boxes, scores, overlap=_CLUSTER_OVERLAP, relative_to="union")]
+        best, (rows, columns) = found[chosen], self.window.cells
         levels = np.repeat(range(len(per_level)), [len(hits) for hits in per_level])[chosen]
-        corners, (rows, columns) = np.vstack(per_level)[chosen, :2].astype(int), self.window.cells
-        odds, misses = self.refiner.judge(
-            [
-                pyramid.levels[level][row : row + rows, column : column + columns]
-                for level, (row, column) in zip(levels, corners, strict=True)
-            ]
-        )
-        return Detections(
-            self.window.moved(found.boxes[chosen], misses), found.scores[chosen] + odds
-        )
+        places = zip(levels, *np.vstack(per_level)[chosen, :2].astype(int).T, strict=True)
+        windows = [pyramid.levels[i][y : y + rows, x : x + columns] for i, y, x in places]
+        odds, misses = self.refiner.judge(windows)
+        return Detections(self.window.moved(best.boxes, misses), best.scores + odds)
 
     def locate(self, per_level: list[np.ndarray], pyramid: Pyramid) -> Detections:
         """Turn the windows found on each level into boxes in the image.

@@ -25,26 +25,19 @@ class Pool:
     weights: np.ndarray
     integral: bool
 
-    def matrix(self, shape: Shape) -> sparse.csr_array:
-        """The pool as a linear map of the rows of `table`."""
-        shape = (shape[0] + self.integral, shape[1] + self.integral, shape[2])
-        entries = np.ravel_multi_index(tuple(self.places.reshape(-1, 3).T), shape)
-        starts = np.arange(len(self.places) + 1) * self.places.shape[1]
-        size = (len(self.places), int(np.prod(shape)))
-        return sparse.csr_array((self.weights.ravel(), entries, starts), shape=size)
-
-    def table(self, windows: np.ndarray) -> np.ndarray:
-        """Windows (n, rows, columns, channels) as the columns of a table of entries."""
-        n, rows, columns, n_channels = windows.shape
-        edge = int(self.integral)
+    def values(self, windows: np.ndarray) -> np.ndarray:
+        """The features (features, n) of windows (n, rows, columns, channels)."""
+        (n, rows, columns, n_channels), edge = windows.shape, int(self.integral)
         table = np.zeros((rows + edge, columns + edge, n_channels, n), np.float32)
         for part in slices(n, 64):  # a transposition in cache-sized pieces
             table[edge:, edge:, :, part] = np.moveaxis(windows[part], 0, -1)
-        for row in range(1, edge * len(table)):
-            table[row] += table[row - 1]
-        for column in range(1, edge * table.shape[1]):
-            table[:, column] += table[:, column - 1]
-        return table.reshape(-1, n)
+        for lines in (table, table.swapaxes(0, 1)) * edge:
+            for i in range(1, len(lines)):  # several times faster than cumsum
+                lines[i] += lines[i - 1]
+        entries = np.ravel_multi_index(tuple(self.places.reshape(-1, 3).T), table.shape[:3])
+        starts, table = np.arange(0, len(entries) + 1, self.places.shape[-2]), table.reshape(-1, n)
+        shape = (len(starts) - 1, len(table))
+        return sparse.csr_array((self.weights.ravel(), entries, starts), shape) @ table
 
 
 def single_cells(shape: Shape, rng: np.random.Generator) -> Pool:

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+Sizes = Sequence[int]
 _MOMENTUM = 0.9
 
 
@@ -23,13 +24,7 @@ class Network:
     strides: tuple[int, ...]
 
     @classmethod
-    def random(
-        cls,
-        shape: Sequence[int],
-        widths: Sequence[int],
-        strides: Sequence[int],
-        rng: np.random.Generator,
-    ) -> Self:
+    def random(cls, shape: Sizes, widths: Sizes, strides: Sizes, rng: np.random.Generator) -> Self:
         """A network for windows of `shape`, whose layers keep the size of their input."""
         layers, grid, depth = [], np.array(shape[:2]), shape[2]
         for index, width in enumerate(widths):

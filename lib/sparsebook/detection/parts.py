@@ -16,7 +16,7 @@ from sparsebook.detection._machinery.svm import solve_svm
 from sparsebook.detection._machinery.validation import check_arrays, check_indices
 from sparsebook.detection.linear import MARGIN, LinearSVM, Template, above_margin
 from sparsebook.detection.window import Window
-from sparsebook.options import check_fields, positive, whole
+from sparsebook.options import check_fields, finite, positive, whole
 from sparsebook.progress import progress_bar
 from sparsebook.pyramid import Pyramid, resize
 
@@ -154,10 +154,8 @@ class PartModel:
             for n, pad, size, factor in zip(root.shape, window.padding, cells, zoom, strict=True)
         ]
         responses = correlate(pyramid.levels[finer], self.parts, window.padding)
-        for response, anchor, (down, across) in zip(
-            responses, self.anchors, self.springs, strict=True
-        ):
-            best = distance_transform(response, corners[1] + anchor[1], *across)
+        for k, (anchor, (down, across)) in enumerate(zip(self.anchors, self.springs, strict=True)):
+            best = distance_transform(responses[k], corners[1] + anchor[1], *across)
             scores += distance_transform(best.T, corners[0] + anchor[0], *down).T
         return root, scores
 
@@ -233,11 +231,9 @@ def distance_transform(values: np.ndarray, places: np.ndarray, a: float, b: floa
     >>> distance_transform(np.array([[0, 0, 5]]), np.arange(3), 1, 0)
     array([[1., 4., 5.]], dtype=float32)
     """
-    columns = np.ascontiguousarray(np.transpose(values), np.float32)
-    if columns.ndim != 2 or not (columns.size and np.isfinite(np.ptp(columns) + b)):
-        raise ValueError("values must be a finite array of shape (rows, columns), and b finite.")
+    columns = np.ascontiguousarray(finite(values, "values", ("rows", "columns")).T, np.float32)
     reach = 1 + int(min(np.sqrt(np.ptp(columns) / positive(a, "a")), len(columns)))
-    return best_offers(columns, np.asarray(places), float(a), float(b), reach).T
+    return best_offers(columns, np.asarray(places), float(a), float(finite(b, "b")), reach).T
 
 
 @dataclass(frozen=True)
@@ -338,14 +334,10 @@ class LatentSVM:
             samples = np.concatenate([*groups, support])
             weights, bias, dual = solve_svm(samples, len(positives), self.cost, rng, lower)
             support = samples[len(positives) :][dual[len(positives) :] > 0]
-            filters, parts, springs = np.split(weights, [model.root.size, -model.springs.size])
-            model = PartModel(
-                filters.reshape(model.root.shape),
-                parts.reshape(model.parts.shape),
-                model.anchors,
-                springs.reshape(model.springs.shape) * _MOVE_UNIT,
-                bias,
-            )
+            pieces = np.split(weights, [model.root.size, -model.springs.size])
+            shapes = model.root.shape, model.parts.shape, model.springs.shape
+            filters, parts, springs = map(np.reshape, pieces, shapes)
+            model = PartModel(filters, parts, model.anchors, springs * _MOVE_UNIT, bias)
         return model
 
     def _with_parts(self, root: Template) -> PartModel:

@@ -5,7 +5,7 @@ Chapter 18. It is not in the survey.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -259,11 +259,11 @@ class Refining:
             for step in progress_bar(range(self.n_steps), label="refining", show=progress):
                 shards = parallel_map(gradients, rng.integers(2**62, size=_SHARDS_PER_STEP))
                 rate = self.rate * min((step + 1) / _WARM_UP_STEPS, 1 - step / self.n_steps)
-                move = partial(descend, rate=rate, decay=self.decay)
-                parallel_map(
-                    lambda job, move=move: move(job[0], job[1], sum(job[2:])),  # type: ignore[misc]
-                    zip(network.layers, velocities, *shards, strict=True),
+                totals = map(sum, zip(*shards, strict=True))
+                jobs: Any = zip(
+                    network.layers, velocities, totals, repeat(rate), repeat(self.decay)
                 )
+                parallel_map(lambda job: descend(*job), jobs)
         return Refiner(network, mean, deviation)
 
     def _cluttered(self, windows: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil, sqrt
 
 import numpy as np
 
 from sparsebook.images import full_scale
-from sparsebook.options import one_of, positive, whole
+from sparsebook.options import as_array, counts, finite, one_of, positive, whole
 from sparsebook.pyramid import CHANNEL_TYPES, Pyramid, feature_pyramid, resize
 
 _FILTER_REACH = 16  # pixels around a crop, so that its border does not show in the window
@@ -46,11 +46,8 @@ class Window:
     finer_octaves: int = 0
 
     def __post_init__(self) -> None:
-        if np.shape(self.size) != (2,) or np.shape(self.cells) != (2,):
-            raise ValueError("size must be (height, width), and cells (rows, columns).")
-        for length, count in zip(self.size, self.cells, strict=True):
-            positive(length, "each side in size")
-            whole(count, "each side in cells")
+        positive(finite(self.size, "size", (2,)).min(), "Each of size")
+        counts(as_array(self.cells, "cells", (2,)), "cells")
         one_of(self.features, "features", CHANNEL_TYPES)
 
     @classmethod
@@ -139,14 +136,9 @@ class Window:
         >>> window.pyramid(np.zeros((48, 64))).levels[0].shape
         (14, 18, 10)
         """
-        return feature_pyramid(
-            image,
-            fast=fast,
-            features=self.features,
-            upsample=whole(upsample, "upsample", 0) + self.finer_octaves,
-            min_size=self.size,
-            padding=self.padding,
-        )
+        octaves = whole(upsample, "upsample", 0) + self.finer_octaves
+        build = partial(feature_pyramid, features=self.features, min_size=self.size)
+        return build(image, fast=fast, upsample=octaves, padding=self.padding)
 
     def boxes(self, corners: np.ndarray, cell_sizes: np.ndarray) -> np.ndarray:
         """Turn windows on a pyramid's levels into boxes in the image.

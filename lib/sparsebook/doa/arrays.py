@@ -130,10 +130,8 @@ class SensorArray:
         >>> doa.uniform_linear(2).steering([90, 0]).real.round().tolist()
         [[1.0, 1.0], [1.0, -1.0]]
         """
-        directions = unit_vectors(
-            numbers(angles, "angles").ravel(), numbers(elevations, "elevations")
-        )
-        return np.exp(2j * np.pi * (self.positions @ directions.T))
+        angles, elevations = numbers(angles, "angles").ravel(), numbers(elevations, "elevations")
+        return np.exp(2j * np.pi * (self.positions @ unit_vectors(angles, elevations).T))
 
     def dictionary(
         self, grid: ArrayLike | None = None, elevation_grid: ArrayLike | None = None
@@ -161,9 +159,8 @@ class SensorArray:
         >>> doa.uniform_linear(8).dictionary().steering.shape
         (8, 180)
         """
-        if grid is None and elevation_grid is None:
-            return self._horizon
-        return _dictionary(self, grid, elevation_grid)
+        by_default = grid is None and elevation_grid is None
+        return self._horizon if by_default else _dictionary(self, grid, elevation_grid)
 
     def search_grid(
         self, grid: ArrayLike | None = None, elevation_grid: ArrayLike | None = None

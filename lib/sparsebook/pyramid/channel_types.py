@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.images import as_grey, as_rgb, full_scale, pixel_rows
+from sparsebook.options import one_of
 from sparsebook.pyramid._machinery import acf
-from sparsebook.pyramid._machinery.planes import allocate, resize_planes, to_planes
+from sparsebook.pyramid._machinery.planes import resize_planes, to_planes
 from sparsebook.pyramid.hog import fhog, normalise, votes
 from sparsebook.pyramid.resizing import resize
 
@@ -260,21 +261,13 @@ class _StreamedChannels(ChannelType):
     ) -> tuple[np.ndarray, np.ndarray]:
         if rgb.dtype != np.uint8:
             return super().compute(rgb, shape, smaller)
-        return self._sweep(pixel_rows(rgb), _NO_PLANES, shape, smaller)
+        return acf.sweep(pixel_rows(rgb), _NO_PLANES, shape, smaller)
 
     def compute_prepared(
         self, planes: np.ndarray, smaller: Shape | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         shape = (len(planes) // self.cell, planes.shape[2] // self.cell)
-        return self._sweep(_NO_PIXELS, planes, shape, smaller)
-
-    def _sweep(
-        self, pixels: np.ndarray, planes: np.ndarray, shape: Shape, smaller: Shape | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        rows, columns = (self.cell * side for side in smaller or (0, 0))
-        cells, half = allocate([(shape[0], len(CHANNEL_NAMES), shape[1]), (rows, 3, columns)])
-        acf.sweep(pixels, planes, cells, half)
-        return cells, half
+        return acf.sweep(_NO_PIXELS, planes, shape, smaller)
 
 
 ACF = _StreamedChannels(
@@ -301,8 +294,4 @@ def channel_type(features: Features) -> ChannelType:
     if callable(features):
         known = (kind for kind in CHANNEL_TYPES.values() if kind.function is features)
         return next(known, ChannelType(features))
-    if features not in CHANNEL_TYPES:
-        raise ValueError(
-            f"features is {features!r}; expected a function or one of {', '.join(CHANNEL_TYPES)}."
-        )
-    return CHANNEL_TYPES[features]
+    return CHANNEL_TYPES[one_of(features, "features, unless a function,", CHANNEL_TYPES)]

@@ -10,15 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import normalize
-from sklearn.utils.validation import check_is_fitted
 
 from sparsebook.compute import parallel_map, slices
 from sparsebook.options import non_negative, whole
 from sparsebook.spd._machinery.estimator_base import MatrixClassifier, encode_labels
 from sparsebook.spd._machinery.validation import (
-    as_matrices,
     check_covariances,
-    check_same_side,
     factorise,
     symmetrised,
     unit_trace,
@@ -65,9 +62,7 @@ class _ExampleClassifier(MatrixClassifier):
         return self
 
     def _scores(self, S: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        matrices = as_matrices("S", S)
-        check_same_side("S", matrices, "the training data", len(self.frame_))
+        matrices = self._fitted_input(S, "frame_")
         factorise("S", matrices)
         framed = self._framed(matrices.reshape(-1, *self.frame_.shape))
         parts = [framed[part] for part in slices(len(framed), _ROWS_AT_A_TIME)]
@@ -159,9 +154,8 @@ class LogEuclideanSparseClassifier(_ExampleClassifier):
         atoms, targets = normalize(self.vectors_), normalize(log_vectors(S))
         codes = _lasso(atoms, targets, self.penalty)
         members = self.labels_ == np.arange(len(self.classes_))[:, None]
-        return -np.transpose(
-            [np.linalg.norm(targets - (codes * m) @ atoms, axis=1) for m in members]
-        )
+        residuals = [np.linalg.norm(targets - (codes * own) @ atoms, axis=1) for own in members]
+        return -np.transpose(residuals)
 
 
 def _lasso(atoms: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:

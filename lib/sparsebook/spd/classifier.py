@@ -1,5 +1,6 @@
 """Classification with one dictionary a class: Sivalingam et al. §3.2, chapters 7, 9 and 21."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,7 @@ _TRUST = np.array([0, 0, 5.0])
 _PARTS: dict[str, Any] = {"readout": Readout, "tangent": Discriminants}
 
 
+@dataclass(eq=False, repr=False)
 class DictionaryClassifier(base.MatrixClassifier, base.DictionaryEstimator):
     """Learn a dictionary for each class, and label a matrix from its residuals and its logarithm.
 
@@ -90,28 +92,17 @@ class DictionaryClassifier(base.MatrixClassifier, base.DictionaryEstimator):
     ['brick', 'grass']
     """
 
-    residual_weight_, sharpness_ = _BLEND_WEIGHT, 1.0  # for files that hold neither
+    n_atoms: int = 5
+    _: KW_ONLY
+    update: str = "joint"
+    rule: str = "auto"
+    penalty: float = 1e-3
+    n_iter: int | None = None
+    class_weight: dict[Any, float] | str | None = None
+    random_state: Any = None
+    progress: bool = True
 
-    def __init__(
-        self,
-        n_atoms: int = 5,
-        *,
-        update: str = "joint",
-        rule: str = "auto",
-        penalty: float = 1e-3,
-        n_iter: int | None = None,
-        class_weight: dict[Any, float] | str | None = None,
-        random_state: Any = None,
-        progress: bool = True,
-    ) -> None:
-        self.n_atoms = n_atoms
-        self.update = update
-        self.rule = rule
-        self.penalty = penalty
-        self.n_iter = n_iter
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.progress = progress
+    residual_weight_, sharpness_ = _BLEND_WEIGHT, 1.0  # for files that hold neither
 
     def fit(self, S: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from labelled matrices.
@@ -343,4 +334,4 @@ class DictionaryClassifier(base.MatrixClassifier, base.DictionaryEstimator):
 
 
 def _rough_residuals(S: np.ndarray, dictionaries: np.ndarray, penalty: float) -> np.ndarray:
-    return np.array([encode(S, A, penalty, tolerance=1e-4).divergence for A in dictionaries])
+    return np.array([encode(S, A, penalty, (1e-4, 100)).divergence for A in dictionaries])

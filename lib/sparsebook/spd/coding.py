@@ -2,13 +2,14 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.options import non_negative, whole
 from sparsebook.spd._machinery.batches import solve_codes
-from sparsebook.spd._machinery.validation import as_matrices, check_atoms, check_same_side
+from sparsebook.spd._machinery.validation import as_matrices, check_atoms
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,10 @@ def sparse_code(
     >>> spd.sparse_code([np.diag([2.0, 3.0])], atoms, penalty=0).coefficients.round(2)
     array([[2., 3., 0.]])
     """
-    matrices, dictionary = as_matrices("S", S), check_atoms("atoms", atoms)
-    check_same_side("S", matrices, "each atom", dictionary.shape[-1])
-    non_negative(penalty, "penalty")
-    non_negative(tolerance, "tolerance")
-    whole(max_iterations, "max_iterations", least=0)
-    code = encode(matrices, dictionary, penalty, tolerance=tolerance, max_iterations=max_iterations)
+    dictionary = check_atoms("atoms", atoms)
+    matrices = as_matrices("S", S, like=("each atom", dictionary))
+    stop = non_negative(tolerance, "tolerance"), whole(max_iterations, "max_iterations", least=0)
+    code = encode(matrices, dictionary, non_negative(penalty, "penalty"), stop)
     if not code.converged.all():
         warnings.warn(
             f"{np.sum(~code.converged)} of {code.converged.size} codes stopped short, at a duality "
@@ -132,21 +131,16 @@ def reconstruct(coefficients: ArrayLike, atoms: ArrayLike) -> np.ndarray:
 
 
 def encode(
-    S: np.ndarray,
-    atoms: np.ndarray,
-    penalty: float,
-    *,
-    tolerance: float = 1e-7,
-    max_iterations: int = 100,
-    gradients: np.ndarray | None = None,
+    S: np.ndarray, atoms: np.ndarray, penalty: float, stop: tuple = (1e-7, 100), slopes: Any = None
 ) -> SparseCode:
     """`sparse_code` for checked atoms, without the warning.
 
-    If given, `gradients` (N, n, n) receives the derivative of each objective by its mixture,
+    `stop` holds the tolerance and the most iterations.
+    If given, `slopes` (N, n, n) receives the derivative of each objective by its mixture,
     the constraint's multiplier included.
     """
-    x, statistics = solve_codes(S, atoms, penalty, tolerance, max_iterations, gradients)
+    x, statistics = solve_codes(S, atoms, penalty, stop, slopes)
     x = x.reshape(*S.shape[:-2], len(atoms))
     divergence, gap, iterations = statistics.T.reshape(3, *S.shape[:-2])
     objective = divergence + penalty * x.sum(axis=-1)  # eq. (2)
-    return SparseCode(x, divergence, objective, gap, gap <= tolerance, iterations.astype(int))
+    return SparseCode(x, divergence, objective, gap, gap <= stop[0], iterations.astype(int))

@@ -1,5 +1,6 @@
 """The estimator that learns one dictionary: Sivalingam et al. §2, chapters 5, 6 and 9."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from sparsebook.spd.size import choose_n_atoms
 DEFAULT_ITERATIONS = {"gradient": 10, "parallel_sum": 10, "joint": 60}
 
 
+@dataclass(eq=False, repr=False)
 class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DictionaryEstimator):
     """Learn unit-trace atoms whose sparse mixtures approximate the samples, eq. (3).
 
@@ -65,24 +67,14 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Dict
     ((100, 8), True)
     """
 
-    def __init__(
-        self,
-        n_atoms: int | str = 5,
-        *,
-        update: str = "joint",
-        penalty: float = 1e-3,
-        n_iter: int | None = None,
-        init: str | ArrayLike = "sample",
-        random_state: Any = None,
-        progress: bool = True,
-    ) -> None:
-        self.n_atoms = n_atoms
-        self.update = update
-        self.penalty = penalty
-        self.n_iter = n_iter
-        self.init = init
-        self.random_state = random_state
-        self.progress = progress
+    n_atoms: int | str = 5
+    _: KW_ONLY
+    update: str = "joint"
+    penalty: float = 1e-3
+    n_iter: int | None = None
+    init: str | ArrayLike = "sample"
+    random_state: Any = None
+    progress: bool = True
 
     def fit(self, S: ArrayLike, y: Any = None) -> Self:
         """Learn the atoms afresh.

@@ -53,8 +53,7 @@ def learn_jointly(
     First comes one rough step on each of the `rows`, which index small batches of S.
     """
     atoms = _code_using_every_atom(S, atoms, penalty)[0]
-    batches = (coding_loss(S[batch], penalty, 1e-2) for batch in rows)
-    atoms = descend(coding_loss(S, penalty), atoms, n_passes, report, batches, len(rows))
+    atoms = descend(coding_loss(S, penalty), atoms, n_passes, report, rows)
     return _code_using_every_atom(S, atoms, penalty)[0]
 
 

@@ -10,18 +10,17 @@ N_BINS = 256
 
 def quantise(pool: Pool, groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each feature of each window in 256 even bins, with each feature's lowest value and step."""
-    matrix = pool.matrix(groups[0].shape[1:])  # type: ignore[arg-type]
     batches = [group[part] for group in groups for part in slices(len(group), 512)]
     # A sample of the windows sets the range, and the few beyond it share the end bins.
     sample = np.concatenate([group[:: len(group) // 512 + 1] for group in groups])
-    values = matrix @ pool.table(sample)
+    values = pool.values(sample)
     lows = values.min(axis=1)
     steps = (values.max(axis=1) - lows) / (N_BINS - 1) + np.float32(1e-6)
     bins = np.empty((len(lows), sum(map(len, groups))), np.uint8)
     starts = np.cumsum([0, *map(len, batches)])
 
     def fill(index: int) -> None:
-        values = matrix @ pool.table(batches[index])
+        values = pool.values(batches[index])
         values -= lows[:, None]
         values /= steps[:, None]
         bins[:, starts[index] : starts[index + 1]] = values.clip(0, N_BINS - 1, out=values)

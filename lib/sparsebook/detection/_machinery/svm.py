@@ -3,6 +3,8 @@
 import warnings
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from sparsebook.compute import kernel
 
@@ -10,11 +12,7 @@ _BIAS_FEATURE = 10.0  # a large constant feature, so that the bias is hardly reg
 
 
 def solve_svm(
-    samples: np.ndarray,
-    n_positives: int,
-    cost: float,
-    rng: np.random.Generator,
-    lower: np.ndarray | None = None,
+    samples: np.ndarray, n_positives: int, cost: float, rng: Generator, lower: ArrayLike = -1e30
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """Minimise ½‖w‖² + cost · Σ hinge over w ≥ `lower`, by coordinate descent on the dual.
 
@@ -23,7 +21,7 @@ def solve_svm(
     the samples at four times their size.
     """
     n, size = samples.shape
-    floor = np.full(size, -1e30, np.float32) if lower is None else lower.astype(np.float32)
+    floor = np.full(size, lower, np.float32)
     signs = np.where(np.arange(n) < n_positives, 1.0, -1.0)
     norms = np.einsum("ij,ij->i", samples, samples) + _BIAS_FEATURE**2
     dual, free, margins = np.zeros(n), np.zeros(size + 1, np.float32), np.empty(n)

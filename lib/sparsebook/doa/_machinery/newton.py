@@ -62,9 +62,7 @@ def _working_set(p: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 
 @_step
-def _solve_covariance(
-    A: np.ndarray, p: np.ndarray, mu: float, Y: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _solve_covariance(A: np.ndarray, p: np.ndarray, mu: float, Y: np.ndarray) -> tuple:
     """The Cholesky factor L of Q, and W = Q⁻¹Y."""
     size = A.shape[1]
     L, W = np.zeros((size, size), np.complex128), Y.copy()

@@ -122,9 +122,8 @@ class Problem:
         return self._solution(V, (2 * half - misfit) / penalty, misfit, penalty, gap, total)
 
     def _solve(self, penalty: float, gap: float) -> tuple[np.ndarray, float, float, float, int]:
-        return newton.solve(
-            self.atoms, self.columns, penalty / 2, self.row_norms, gap, self.max_iterations
-        )
+        data = self.atoms, self.columns
+        return newton.solve(*data, penalty / 2, self.row_norms, gap, self.max_iterations)
 
     def _solution(
         self, V: np.ndarray, objective: float, misfit: float, penalty: float, gap: float, steps: int

@@ -109,12 +109,8 @@ class SoundField:
         gradient = 2 * np.einsum("fkm,fmk->k", adjoint, (whitened - heard)[:, :, wave]).real
         cross = (adjoint @ whitened)[:, :, wave]
         fisher = (adjoint @ self.inverse @ slopes) * gram[:, wave, wave[:, None]] + cross * cross.mT
-        step = self.space.newton_step(
-            self.points,
-            gradient.reshape(self.points.shape),
-            2 * fisher.real.sum(axis=0),
-            self.space.beamwidth / 4,
-        )
+        model = gradient.reshape(self.points.shape), 2 * fisher.real.sum(axis=0)
+        step = self.space.newton_step(self.points, *model, self.space.beamwidth / 4)
         self.points = self.space.project(self.points + step)
         observed = np.einsum("fmk,fmk->fk", A.conj(), heard).real
         expected = gram.diagonal(axis1=1, axis2=2).real
@@ -134,9 +130,7 @@ def _backgrounds(positions: np.ndarray, ratios: np.ndarray) -> np.ndarray:
     offsets, wavenumbers = positions[:, None] - positions, 2 * np.pi * ratios
     across, up = np.hypot(offsets[..., 0], offsets[..., 1]), offsets[..., 2]
     sphere = np.sinc(2 * ratios * np.hypot(across, up))
-    rings = [
-        j0(wavenumbers * across * np.cos(elevation)) * np.cos(wavenumbers * up * np.sin(elevation))
-        for elevation in _WALL_ELEVATIONS
-    ]
-    matrices = np.broadcast_arrays(sphere, np.mean(rings, axis=0), np.eye(len(positions)))
+    tilts = np.reshape(_WALL_ELEVATIONS, (-1, 1, 1, 1))
+    rings = j0(wavenumbers * across * np.cos(tilts)) * np.cos(wavenumbers * up * np.sin(tilts))
+    matrices = np.broadcast_arrays(sphere, rings.mean(axis=0), np.eye(len(positions)))
     return np.stack(matrices, axis=1).reshape(len(ratios), 3, -1)

@@ -10,15 +10,9 @@ from numpy import float32 as f32
 from numpy import ndarray as Array
 
 from sparsebook.compute import kernel, parallel_map, thread_count
-from sparsebook.pyramid._machinery.resampling import (
-    LANES,
-    Filters,
-    aligned_zeros,
-    filters,
-    mix_columns,
-    mix_rows,
-    step,
-)
+from sparsebook.lanes import WIDTH_32, aligned_zeros
+from sparsebook.pyramid._machinery.planes import allocate
+from sparsebook.pyramid._machinery.resampling import Filters, filters, mix_columns, mix_rows, step
 
 CELL = 4
 _CELLS_PER_THREAD = 2000  # less work than this is done before another thread has woken
@@ -26,14 +20,15 @@ _STRIDE = 32  # pixels in one turn of a vectorised loop. Whole turns leave no sl
 _EDGE = 16  # spare columns on each side of the blurred rows: one cache line
 
 
-def sweep(pixels: Array, planes: Array, cells: Array, half: Array) -> None:
-    """`acf_channels` for a whole image, in one band of rows for each thread."""
-    rows, _, columns = cells.shape
+def sweep(pixels: Array, planes: Array, shape: tuple, smaller: tuple | None) -> tuple[Array, Array]:
+    """`acf_channels` for a whole image of `shape` cells, in one band of rows for each thread."""
+    (rows, columns), (height, width) = shape, (CELL * side for side in smaller or (0, 0))
+    cells, half = allocate([(rows, 10, columns), (height, 3, width)])
     n_bands = max(1, min(thread_count(), rows * columns // _CELLS_PER_THREAD, rows))
-    edges = [rows * band // n_bands for band in range(n_bands + 1)]
-    taps = filters(CELL * rows, len(half) or 1, CELL * columns, half.shape[2] or 1, False)
-    arrays = pixels, planes, cells, half, taps
-    parallel_map(lambda band: acf_channels(*arrays, *band), pairwise(edges))
+    bands = pairwise(rows * band // n_bands for band in range(n_bands + 1))
+    taps = filters(CELL * rows, height or 1, CELL * columns, width or 1, False)
+    parallel_map(lambda band: acf_channels(pixels, planes, cells, half, taps, *band), bands)
+    return cells, half
 
 
 @kernel
@@ -54,12 +49,12 @@ def acf_channels(
     """
     height, width = CELL * len(cells), CELL * cells.shape[2]
     if rgb.size:
-        source = aligned_zeros(4, 3, width)
-    wide = (width + _STRIDE - 1) & -_STRIDE
-    blurred, gradients = aligned_zeros(4, 3, wide + 2 * _EDGE), aligned_zeros(12, 2, wide)
-    normalised, sums = aligned_zeros(4, 1, wide), aligned_zeros(1, 8, wide + _STRIDE + _EDGE)
-    down, across = taps[:2], taps[2:]
-    line, ones = aligned_zeros(1, 1, 3 * width + 2 * LANES)[0, 0], np.ones(3, f32)
+        source = aligned_zeros((4, 3, width), f32)
+    wide, down, across = (width + _STRIDE - 1) & -_STRIDE, taps[:2], taps[2:]
+    blurred = aligned_zeros((4, 3, wide + 2 * _EDGE), f32)
+    gradients, normalised = aligned_zeros((12, 2, wide), f32), aligned_zeros((4, 1, wide), f32)
+    sums = aligned_zeros((1, 8, wide + _STRIDE + _EDGE), f32)
+    line, ones = aligned_zeros((3 * width + 2 * WIDTH_32,), f32), np.ones(3, f32)
     next_half, last_half = start * len(half) // len(cells), stop * len(half) // len(cells)
     first, last = CELL * start, CELL * stop
     # Each stage trails the one before by the reach of its filter: 1, 1 and 5 rows.

@@ -36,7 +36,4 @@ def allocate(shapes: Sequence[tuple[int, int, int]]) -> list[np.ndarray]:
     ends = list(accumulate((-(-prod(shape) // 16) * 64 for shape in shapes), initial=0))
     block = np.empty(ends[-1] + 64, np.uint8)
     skip = -block.__array_interface__["data"][0] % 64
-    return [
-        np.ndarray(shape, np.float32, block, skip + start)
-        for shape, start in zip(shapes, ends, strict=False)
-    ]
+    return [np.ndarray(shape, np.float32, block, skip + ends[i]) for i, shape in enumerate(shapes)]

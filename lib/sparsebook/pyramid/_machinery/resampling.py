@@ -13,7 +13,7 @@ from numpy import ndarray as Array
 
 from sparsebook.compute import inlined, kernel
 from sparsebook.lanes import WIDTH_32 as LANES
-from sparsebook.lanes import load, shuffle, store
+from sparsebook.lanes import aligned_zeros, load, shuffle, store
 
 # A step handles one row. Without reference counting, its views of arrays are free.
 step = inlined(_nrt=False, fastmath={"contract", "nsz", "nnan"})
@@ -44,7 +44,7 @@ def filters(rows: int, new_rows: int, columns: int, new_columns: int, blur: bool
 
 @kernel
 def _resample(source: Array, target: Array, gains: Array, taps: Filters, border: Border) -> None:
-    line = aligned_zeros(1, 1, source[0].size + 2 * LANES)[0, 0]
+    line = aligned_zeros((source[0].size + 2 * LANES,), f32)
     for y in range(len(taps[0])):
         mix_rows(source, taps[:2], y, line)
         mix_columns(line, source.shape[2], taps[2:], gains, target[border[0] + y], border[1])
@@ -157,11 +157,3 @@ def _pad(level: Array, top: int, left: int, n_colours: int) -> None:
             row, source = level[outer].flat, level[inner].flat
             for i in range(n_channels * width):
                 row[i] = source[i] if i < n_colours * width else f32(0)
-
-
-@kernel(no_cpython_wrapper=True)
-def aligned_zeros(rows: int, n_channels: int, width: int) -> Array:
-    """Zeroed planes that start on a cache line."""
-    block = np.zeros(rows * n_channels * width + 16, f32)
-    skip = -np.int64(block.ctypes.data) // 4 % 16
-    return block[skip : skip + rows * n_channels * width].reshape((rows, n_channels, width))

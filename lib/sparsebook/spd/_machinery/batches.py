@@ -18,14 +18,12 @@ _SHORTEST_CHUNK, _LONGEST_CHUNK = 2e6, 3e7
 
 
 def solve_codes(
-    S: np.ndarray,
-    atoms: np.ndarray,
-    penalty: float,
-    tolerance: float,
-    max_iterations: int,
-    gradients: np.ndarray | None,
+    S: np.ndarray, atoms: np.ndarray, penalty: float, stop: tuple, gradients: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients (N, K), and for each matrix its divergence, gap and iteration count."""
+    """The coefficients (N, K), and for each matrix its divergence, gap and iteration count.
+
+    `stop` holds the tolerance and the most iterations.
+    """
     K, n, _ = atoms.shape
     if K > MAX_ATOMS or atoms.size > MAX_DICTIONARY_ENTRIES:
         raise ValueError(
@@ -39,7 +37,7 @@ def solve_codes(
     frame = _balancing_frame(np.tensordot(weights, atoms, axes=1))
     framed_atoms = symmetrised(frame @ atoms @ frame.T) * weights[:, None, None]
     coefficients, statistics = np.empty((len(stack), K)), np.empty((len(stack), 3))
-    budget = np.array([min(max_iterations, 2**31)], np.int64)
+    budget = np.array([min(stop[1], 2**31)], np.int64)
 
     def solve_chunk(part: slice) -> None:
         if budget[0] < 0:
@@ -52,16 +50,14 @@ def solve_codes(
             raise
         codes = np.empty((len(factors), 1, K + 3))
         slopes = np.empty((0 if gradients is None else len(factors), n, n))
-        problems = factors, framed_atoms, penalties, float(tolerance), budget
+        problems = factors, framed_atoms, penalties, float(stop[0]), budget
         solve_batch(problems, workspace(K, n), codes, slopes)
         coefficients[part], statistics[part] = codes[:, 0, :K] * weights, codes[:, 0, K:]
         if gradients is not None:
             gradients[part] = frame.T @ slopes @ frame
 
-    work = _work(K, n)
-    size = min(
-        max(len(stack) / (4 * thread_count()), _SHORTEST_CHUNK / work), _LONGEST_CHUNK / work
-    )
+    work, even_share = _work(K, n), len(stack) / (4 * thread_count())
+    size = np.clip(even_share, _SHORTEST_CHUNK / work, _LONGEST_CHUNK / work)
     chunks = slices(len(stack), WIDTH * int(np.ceil(size / WIDTH)))
     if work * WIDTH < 4 * _LONGEST_CHUNK:
         parallel_map(solve_chunk, chunks)

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sparsebook.options import numbers, one_of
-from sparsebook.spd._machinery.validation import as_matrices, check_same_side, factorise
+from sparsebook.spd._machinery.validation import as_matrices, factorise
 from sparsebook.spd.coding import SparseCode, sparse_code
 from sparsebook.storage import PathLike, load_arrays, save_arrays
 
@@ -22,6 +22,11 @@ class MatrixEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
         return tags
+
+    def _fitted_input(self, S: ArrayLike, learned: str = "atoms_") -> np.ndarray:
+        """`S`, if its matrices have the size of those in the attribute `learned`."""
+        check_is_fitted(self)
+        return as_matrices("S", S, like=("the training data", getattr(self, learned)))
 
 
 class DictionaryEstimator(MatrixEstimator):
@@ -87,11 +92,8 @@ class DictionaryEstimator(MatrixEstimator):
         if isinstance(settings.get("class_weight"), dict):  # JSON would turn its keys into text
             settings["class_weight"] = list(settings["class_weight"].items())
         learned = {name: value for name, value in vars(self).items() if name.endswith("_")}
-        objects = {
-            name: learned.pop(name).tolist()
-            for name, value in list(learned.items())
-            if np.asarray(value).dtype == object
-        }
+        mixed = [name for name, value in learned.items() if np.asarray(value).dtype == object]
+        objects = {name: learned.pop(name).tolist() for name in mixed}
         if not all(isinstance(x, str | int | float | None) for xs in objects.values() for x in xs):
             raise ValueError("Only labels that are text or numbers can be saved.")
         return learned, {"settings": settings, "objects": objects}
@@ -107,12 +109,6 @@ class DictionaryEstimator(MatrixEstimator):
         for name, values in header["objects"].items():
             setattr(estimator, name, np.array(values, dtype=object))
         return estimator
-
-    def _fitted_input(self, S: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        matrices = as_matrices("S", S)
-        check_same_side("S", matrices, "the training data", self.atoms_.shape[-1])
-        return matrices
 
     def _code(self, S: np.ndarray, atoms: np.ndarray) -> SparseCode:
         return sparse_code(S, atoms, self.penalty / self.scale_)

@@ -5,10 +5,19 @@ from math import sqrt
 import numpy as np
 
 from sparsebook.compute import kernel
-from sparsebook.lanes import WIDTH, Lanes, anywhere, splat, store, where
+from sparsebook.lanes import (
+    WIDTH,
+    LaneArray,
+    Lanes,
+    allocate,
+    anywhere,
+    as_lanes,
+    splat,
+    store,
+    where,
+)
 from sparsebook.spd._machinery import lane_algebra as algebra
 from sparsebook.spd._machinery.lane_algebra import gather, padded, scatter, step
-from sparsebook.spd._machinery.lane_arrays import LaneArray, allocate, as_lanes
 
 # Relative to the diagonal, so that each feature may have a unit of its own.
 ASYMMETRY = 1e-5

@@ -15,10 +15,21 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsebook.compute import kernel
-from sparsebook.lanes import WIDTH, Lanes, anywhere, least, most, splat, where
+from sparsebook.lanes import (
+    WIDTH,
+    LaneArray,
+    Lanes,
+    allocate,
+    anywhere,
+    as_lanes,
+    least,
+    most,
+    named_rows,
+    splat,
+    where,
+)
 from sparsebook.spd._machinery import lane_algebra as algebra
 from sparsebook.spd._machinery.lane_algebra import BLOCK, cholesky, multiply, padded, step
-from sparsebook.spd._machinery.lane_arrays import LaneArray, allocate, as_lanes, named_rows
 
 # x / s tends to zero for an unused atom and to infinity for a used one. Where S is an exact
 # mixture both vanish and the ratio stays moderate, so the line is drawn well above one.
@@ -118,7 +129,9 @@ def solve_batch(problems: tuple, memory: tuple, codes: np.ndarray, gradients: np
                 _curve_by_products(B, G, M, K, n)
             _factor_hessian(B, G, H, V, K, n)
             timid = iteration >= _BOLD_ITERATIONS
-            _aim_at_zero(M, V, K, n)
+            algebra.fill_diagonal(M.aim, splat(0.0), n)  # the predictor aims at complementarity 0
+            for i in range(K):
+                V.aim[i], V.dx[i] = splat(0.0), V.on_Y[i] - 1.0
             _solve_for_steps(B, G, H, M, V, K, n)
             _aim_at_centre(B, M, V, K, n, gap, _feasible_length(M, V, K, n, _ROUGHLY), timid)
             _solve_for_steps(B, G, H, M, V, K, n)
@@ -266,9 +279,8 @@ def _curve_by_operator(
                 y_a, y_b = 2.0 * Y[a, c], 2.0 * Y[b, c]
                 w_a, w_b, u_a, u_b = W[a, c], W[b, c], U[a, c], U[b, c]
                 for d in range(c + 1):
-                    row[q + d] = (y_b * Y[a, d] + w_b * U[a, d] + u_b * W[a, d]) + (
-                        y_a * Y[b, d] + w_a * U[b, d] + u_a * W[b, d]
-                    )
+                    by_a = y_b * Y[a, d] + w_b * U[a, d] + u_b * W[a, d]
+                    row[q + d] = by_a + (y_a * Y[b, d] + w_a * U[b, d] + u_a * W[b, d])
                 q += c + 1
             for q in range(p + 1 if many else 0):
                 H[p, q] = H[q, p] = row[q]
@@ -288,14 +300,6 @@ def _curve_by_products(B: LaneArray, G: LaneArray, M: Matrices, K: int, n: int) 
         algebra.sandwich(M.dZ, M.Y, M.dZ, M.Y, M.work, n)
         algebra.combine(M.dZ, M.dZ, splat(1.0), M.dW, n)
         algebra.pack(G[i], M.dZ, splat(1.0), n)
-
-
-@step
-def _aim_at_zero(M: Matrices, V: Vectors, K: int, n: int) -> None:
-    """Set up the predictor step, which aims at complementarity zero."""
-    algebra.fill_diagonal(M.aim, splat(0.0), n)
-    for i in range(K):
-        V.aim[i], V.dx[i] = splat(0.0), V.on_Y[i] - 1.0
 
 
 @step

@@ -1,4 +1,4 @@
-"""Dense linear algebra on several small matrices at once, one to a lane (see `lane_arrays`).
+"""Dense linear algebra on several small matrices at once, one to a lane (see `sparsebook.lanes`).
 
 Nothing here allocates. Sizes are arguments because arrays are padded to whole blocks.
 """
@@ -8,8 +8,7 @@ from math import sqrt
 import numpy as np
 
 from sparsebook.compute import kernel
-from sparsebook.lanes import HAS_AVX512, WIDTH, Lanes, log, most, splat
-from sparsebook.spd._machinery.lane_arrays import LaneArray
+from sparsebook.lanes import HAS_AVX512, WIDTH, LaneArray, Lanes, log, most, splat
 
 BLOCK = 4
 # Rows of a product that are summed at once: as many as the registers hold.

@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike
 
 from sparsebook.compute import parallel_map, slices
 from sparsebook.lanes import WIDTH
-from sparsebook.spd._machinery.validation import as_matrices, check_same_side, factorise
+from sparsebook.spd._machinery.validation import as_matrices, factorise
 
 _ENTRIES_AT_A_TIME = 2**16
 
 
 def check_pair(X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """X and Y as arrays of matrices that broadcast."""
-    first, second = as_matrices("X", X), as_matrices("Y", Y)
-    check_same_side("X", first, "Y", second.shape[-1])
+    second = as_matrices("Y", Y)
+    first = as_matrices("X", X, like=("Y", second))
     try:
         np.broadcast_shapes(first.shape, second.shape)
     except ValueError:

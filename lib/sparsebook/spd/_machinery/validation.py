@@ -9,8 +9,13 @@ from sparsebook.spd._machinery.factor_kernels import ASYMMETRY, flattened, invar
 MAX_SIDE = 256
 
 
-def as_matrices(name: str, matrices: ArrayLike, *, stack: bool = False) -> np.ndarray:
-    """`matrices` as an array of shape (..., n, n), or for a `stack` (N, n, n) with N ≥ 1."""
+def as_matrices(
+    name: str, matrices: ArrayLike, stack: bool = False, like: tuple = ()
+) -> np.ndarray:
+    """`matrices` as an array of shape (..., n, n), or for a `stack` (N, n, n) with N ≥ 1.
+
+    `like` holds the name and the array of other matrices, whose n these must share.
+    """
     array = as_array(matrices, name)
     square = array.ndim >= 2 and array.shape[-1] == array.shape[-2] > 0
     if not square or (stack and (array.ndim != 3 or len(array) == 0)):
@@ -23,15 +28,11 @@ def as_matrices(name: str, matrices: ArrayLike, *, stack: bool = False) -> np.nd
             f"{name} holds matrices of side {array.shape[-1]}, above the limit of {MAX_SIDE}. "
             "Reduce the features first, for instance to their principal components."
         )
-    return array
-
-
-def check_same_side(name: str, matrices: np.ndarray, other: str, n: int) -> None:
-    """Refuse `matrices` unless they are n × n, as `other` is."""
-    if (side := matrices.shape[-1]) != n:
+    if like and (side := array.shape[-1]) != (n := like[1].shape[-1]):
         raise ValueError(
-            f"{name} is {side}×{side} but {other} is {n}×{n}. Use the same features for both."
+            f"{name} is {side}×{side} but {like[0]} is {n}×{n}. Use the same features."
         )
+    return array
 
 
 def factorise(name: str, matrices: np.ndarray, part: slice = slice(None)) -> np.ndarray:

@@ -15,21 +15,14 @@ _TILE_IN_ENTRIES = 1024  # the most entries along one side of a tile's grid of m
 
 
 def filtered_covariances(
-    padded: np.ndarray,
-    planes_of: Callable[[np.ndarray], np.ndarray],
-    margin: int,
-    floor: np.ndarray,
-    size: int,
-    step: int,
+    padded: np.ndarray, planes_of: Callable, margin: int, floor: np.ndarray, size: int, step: int
 ) -> np.ndarray:
     """Covariances of the features that `planes_of` makes from a tile and its `margin`.
 
     An integral image of a whole photograph would bury a window's sums under its own, so each
     tile gets one, centred on the tile's mean. That also bounds the memory.
     """
-    whole(size, "size", least=2)
-    whole(step, "step")
-    n = len(floor)
+    size, step, n = whole(size, "size", least=2), whole(step, "step"), len(floor)
     rows, columns = (max(0, (side - 2 * margin - size) // step + 1) for side in padded.shape[:2])
     if rows * columns * n * n * 8 > MAX_OUTPUT_BYTES:
         raise ValueError(
@@ -47,12 +40,8 @@ def filtered_covariances(
         tile = padded[corner[0] * step :, corner[1] * step :]
         planes = planes_of(tile[: down[-1] + 2 * margin, : across[-1] + 2 * margin])
         centre = planes[:, ::7, ::7].mean(axis=(1, 2), dtype=float)
-        integrals = _integral_images(
-            np.require(planes, "f4" if planes.dtype == "f4" else float, ("C", "W")),
-            centre,
-            down,
-            across,
-        )
+        planes = np.require(planes, "f4" if planes.dtype == "f4" else float, ("C", "W"))
+        integrals = _integral_images(planes, centre, down, across)
         edges = down.searchsorted([tops, tops + size]), across.searchsorted([lefts, lefts + size])
         out[:] = _window_covariances(integrals, *edges, size * size, floor)
 
