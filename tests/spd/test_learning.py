@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 
 from sparsebook import spd
 from sparsebook.datasets.textures import bundled_textures
-from sparsebook.spd import joint, online, updates
+from sparsebook.spd import joint, learning, updates
 
 TRUTH = spd.random_atoms(8, rng=0)
 S, FRESH = spd.random_mixtures(TRUTH, 150, rng=1), spd.random_mixtures(TRUTH, 150, rng=2)
@@ -70,14 +70,14 @@ def test_online_parallel_sum_is_the_running_sum_of_equation_18():
         residual = sample - spd.reconstruct(x, atoms)
         for i in np.flatnonzero(x):
             sums[i] += np.linalg.inv(residual / x[i] + atoms[i])
-        online.learn_from_sample(sample, atoms, weights, 1e-3, "parallel_sum")
+        learning.learn_from_sample(sample, atoms, weights, 1e-3, "parallel_sum")
     expected = np.linalg.inv(sums)
     assert_allclose(atoms, expected / np.einsum("kaa->k", expected)[:, None, None], atol=1e-7)
 
 
 def test_online_gradient_adds_a_multiple_of_equation_17s_direction():
     atoms, x = ATOMS.copy(), spd.sparse_code(S[0], ATOMS).coefficients
-    online.learn_from_sample(S[0], atoms, np.ones(5), 1e-3, "gradient")
+    learning.learn_from_sample(S[0], atoms, np.ones(5), 1e-3, "gradient")
     direction = np.linalg.inv(spd.reconstruct(x, ATOMS)) - np.linalg.inv(S[0])
     for new, old, used in zip(atoms, ATOMS, x > 0, strict=True):
         basis = np.column_stack([old.ravel(), direction.ravel()])

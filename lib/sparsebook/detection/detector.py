@@ -85,11 +85,7 @@ class Detector:
 
         It is the one in `held_out`, or else the score at which the classifier is undecided.
         """
-        return self.held_out.threshold if self.held_out else self._neutral_score
-
-    @property
-    def _neutral_score(self) -> float:
-        return self.scorer.threshold if isinstance(self.scorer, Cascade) else 0.0
+        return self.held_out.threshold if self.held_out else self.scorer.threshold
 
     def with_crosstalk(self) -> "Detector":
         """The same boosted trees as a crosstalk cascade, which skips most windows.
@@ -201,7 +197,7 @@ class Detector:
         found = self.locate(per_level, pyramid)
         if self.refiner is None or not len(found):
             return found
-        likely = np.flatnonzero(found.scores > self._neutral_score - _LARGEST_DOUBT)
+        likely = np.flatnonzero(found.scores > self.scorer.threshold - _LARGEST_DOUBT)
         boxes, scores = found.boxes[likely], found.scores[likely]
         chosen = likely[suppress(boxes, scores, overlap=_CLUSTER_OVERLAP, relative_to="union")]
         best, (rows, columns) = found[chosen], self.window.cells

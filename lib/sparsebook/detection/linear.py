@@ -36,6 +36,7 @@ class Template:
 
     weights: np.ndarray
     bias: float
+    threshold = 0.0  # the score at which it is undecided
 
     def check_fits(self, shape: tuple[int, ...]) -> None:
         """Raise a ValueError unless the model is whole, finite and made for such a window.

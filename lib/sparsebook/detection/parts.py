@@ -56,6 +56,7 @@ class PartModel:
     anchors: np.ndarray
     springs: np.ndarray
     bias: float
+    threshold = 0.0  # the score at which it is undecided
 
     def check_fits(self, shape: tuple[int, ...]) -> None:
         """Raise a ValueError unless the model is whole, finite and made for such a window.

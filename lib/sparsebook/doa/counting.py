@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.doa import noise
-from sparsebook.doa._machinery.fitting import Likelihood
+from sparsebook.doa._machinery.fitting import FAULTS, Likelihood, SubspaceLikelihood
 from sparsebook.doa._machinery.scene import Scene
 from sparsebook.doa._machinery.search import prominent, search
-from sparsebook.doa._machinery.subspace import FAULTS, SubspaceLikelihood
 from sparsebook.doa.arrays import SensorArray
 from sparsebook.doa.covariance import Covariance, Snapshots, checked, source_count
 from sparsebook.options import one_of

@@ -56,13 +56,14 @@ class Covariance:
 class Snapshots:
     """The sample covariance R of `array`, after each sensor is multiplied by its weight.
 
-    Sensors of weight zero are left out. Without `weights`, all are 1.
+    Sensors of weight zero are left out, and `live` lists the others. The weights default to 1.
     """
 
     def __init__(
         self, array: SensorArray, R: np.ndarray, n_snapshots: int, weights: np.ndarray | None = None
     ) -> None:
         self.array, self.measured, self.n_snapshots, self.weights = array, R, n_snapshots, weights
+        self.live = np.arange(len(R)) if weights is None else np.flatnonzero(weights)
         self.covariance = self.weighted(self.weighted(R).T).T
         self.n_sensors = len(self.covariance)
         values, vectors = np.linalg.eigh(self.covariance)
@@ -70,11 +71,6 @@ class Snapshots:
         self.floor = _NOISE_FLOOR * (self.power or 1.0)
         #: Largest first.
         self.eigenvalues, self.eigenvectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
-
-    @property
-    def live(self) -> np.ndarray:
-        """Indices of the sensors in use."""
-        return np.arange(self.n_sensors) if self.weights is None else np.flatnonzero(self.weights)
 
     @property
     def logarithms(self) -> np.ndarray:

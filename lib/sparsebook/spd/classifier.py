@@ -13,7 +13,7 @@ from sparsebook.progress import progress_bar
 from sparsebook.spd._machinery import estimator_base as base
 from sparsebook.spd._machinery.readout import Readout, fit_readout
 from sparsebook.spd._machinery.validation import factorise
-from sparsebook.spd.coding import encode
+from sparsebook.spd.coding import encode, sparse_code
 from sparsebook.spd.dictionary_learning import DictionaryLearning
 from sparsebook.spd.divergences import log_vectors
 from sparsebook.spd.joint import descend, discriminative_loss
@@ -179,8 +179,8 @@ class DictionaryClassifier(base.MatrixClassifier, base.DictionaryEstimator):
         >>> model.residuals(S).shape
         (40, 2)
         """
-        matrices = self._fitted_input(S)
-        return np.stack([self._code(matrices, atoms).divergence for atoms in self.atoms_], axis=-1)
+        matrices, penalty = self._fitted_input(S), self.penalty / self.scale_
+        return np.stack([sparse_code(matrices, A, penalty).divergence for A in self.atoms_], -1)
 
     def predict_proba(self, S: ArrayLike) -> np.ndarray:
         """The probability of each class: the softmax of the scores.

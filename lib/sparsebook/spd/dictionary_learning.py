@@ -1,5 +1,9 @@
-"""The estimator that learns one dictionary: Sivalingam et al. §2, chapters 5, 6 and 9."""
+"""The estimator that learns one dictionary: Sivalingam et al. §2, chapters 5, 6 and 9.
 
+Their §4 leaves the dictionary's size open, and `choose_n_atoms` chooses it.
+"""
+
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -12,12 +16,13 @@ from sparsebook.options import non_negative, one_of, whole
 from sparsebook.progress import progress_bar
 from sparsebook.spd._machinery.estimator_base import DictionaryEstimator, without_unit
 from sparsebook.spd._machinery.validation import check_covariances, unit_trace
-from sparsebook.spd.coding import SparseCode, encode, reconstruct
-from sparsebook.spd.learning import initial_atoms, learn_by_atom, learn_jointly
-from sparsebook.spd.online import learn_from_sample
-from sparsebook.spd.size import choose_n_atoms
+from sparsebook.spd.coding import SparseCode, encode, reconstruct, sparse_code
+from sparsebook.spd.learning import initial_atoms, learn_by_atom, learn_from_sample, learn_jointly
+from sparsebook.spd.simulation import Seed
 
 DEFAULT_ITERATIONS = {"gradient": 10, "parallel_sum": 10, "joint": 60}
+_CANDIDATES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)
+_PASSES = 60
 
 
 @dataclass(eq=False, repr=False)
@@ -191,7 +196,7 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Dict
         >>> bool(learner.code(S).converged.all())
         True
         """
-        return self._code(self._fitted_input(S), self.atoms_)
+        return sparse_code(self._fitted_input(S), self.atoms_, self.penalty / self.scale_)
 
     def transform(self, S: ArrayLike) -> np.ndarray:
         """The coefficients of each matrix, as features without a unit.
@@ -293,3 +298,85 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Dict
         rng = np.random.default_rng(self.random_state)
         size = choose_n_atoms(samples, rng=rng).n_atoms if self.n_atoms == "auto" else self.n_atoms
         return initial_atoms(samples, int(size), self.init, rng)
+
+
+@dataclass(frozen=True)
+class SizeChoice:
+    """What `choose_n_atoms` measured and chose.
+
+    Chapter 9 teaches it.
+
+    Attributes
+    ----------
+    n_atoms : int
+        The candidate with the least score.
+    candidates : ndarray, shape (M,)
+        The sizes tried, rising.
+    residuals : ndarray, shape (M,)
+        Each size's mean residual on the held-out matrices.
+    scores : ndarray, shape (M,)
+        Those residuals, corrected for the codes' freedom to fit noise.
+
+    Examples
+    --------
+    >>> from sparsebook import spd
+    >>> spd.choose_n_atoms(spd.random_atoms(30, rng=0), [2, 1]).candidates
+    array([1, 2])
+    """
+
+    n_atoms: int
+    candidates: np.ndarray
+    residuals: np.ndarray
+    scores: np.ndarray
+
+
+def choose_n_atoms(
+    S: ArrayLike, candidates: Iterable[int] = _CANDIDATES, *, rng: Seed = None
+) -> SizeChoice:
+    """Choose the size beyond which atoms only fit noise.
+
+    Each size is learned on two thirds of S and judged on the rest. Even there the residual r
+    falls with every atom, because the codes are fitted too: s atoms in use soak up the noise in
+    s of the matrix's d = n(n+1)/2 entries. Generalised cross-validation corrects for that, and
+    the size with the least r / (1 − s/d)² wins. Chapter 9 teaches it.
+
+    Parameters
+    ----------
+    S : array_like, shape (N, n, n)
+        Positive definite matrices, in any unit.
+    candidates : iterable of int
+        The sizes to try.
+    rng : int or Generator, optional
+        Chooses the split and the initial atoms.
+
+    Returns
+    -------
+    choice : SizeChoice
+        The chosen size, and every candidate's residual and score.
+
+    Examples
+    --------
+    >>> from sparsebook import spd
+    >>> S = spd.random_mixtures(spd.random_atoms(3, rng=0), 90, n_active=2, rng=1)
+    >>> spd.choose_n_atoms(S, [1, 2, 3], rng=0).n_atoms
+    3
+    """
+    samples, generator = without_unit(S)[0], np.random.default_rng(rng)
+    sizes = np.array(sorted(candidates))
+    for size in sizes:
+        whole(size, "each candidate")
+    if len(samples) < 3 or len(sizes) == 0:
+        raise ValueError("Choosing a size needs at least three matrices and one candidate.")
+    held_out, training = np.split(generator.permutation(samples), [len(samples) // 3])
+    residuals, supports = np.empty((2, len(sizes)))
+    for index, size in enumerate(progress_bar(sizes, label="Trying sizes")):
+        atoms = initial_atoms(training, size, "sample", generator)
+        atoms = learn_jointly(training, atoms, 0.0, _PASSES, lambda _: None)
+        code = encode(held_out, atoms, 0.0)
+        residuals[index] = code.divergence.mean()
+        supports[index] = np.count_nonzero(code.coefficients, axis=1).mean()
+    n = samples.shape[-1]
+    free = np.maximum(1 - supports / (n * (n + 1) / 2), 1e-9)
+    # Residuals below the floor are the solver's tolerance, not a better fit.
+    scores = np.maximum(residuals, 1e-4) / free**2
+    return SizeChoice(int(sizes[scores.argmin()]), sizes, residuals, scores)

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsebook.compute import parallel_map, serial_blas
-from sparsebook.spd._machinery import pairs
+from sparsebook.spd._machinery.batches import check_pair, over_pairs, parts
 from sparsebook.spd._machinery.factor_kernels import eigenpairs, flattened, invariants
 from sparsebook.spd._machinery.validation import as_matrices, factorise
 
 
-def logdet_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
+@over_pairs
+def logdet_divergence(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
     """The LogDet divergence tr(X Y⁻¹) − log det(X Y⁻¹) − n, eq. (1).
 
     It is twice the Kullback-Leibler divergence of N(0, X) from N(0, Y), and is not
@@ -36,10 +37,6 @@ def logdet_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     >>> print(spd.logdet_divergence([[2.0]], [[1.0]]).round(4))  # 2 − log 2 − 1
     0.3069
     """
-    return pairs.over_pairs(_logdet, X, Y)
-
-
-def _logdet(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
     log_det, trace = invariants(X, Y)
     return trace - log_det - X.shape[-1]
 
@@ -65,10 +62,11 @@ def jeffreys_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     >>> print(spd.jeffreys_divergence([[2.0]], [[1.0]]).round(4))
     0.25
     """
-    return pairs.over_pairs(lambda X, Y: (_logdet(X, Y) + _logdet(Y, X)) / 2, X, Y)
+    return (logdet_divergence(X, Y) + logdet_divergence(Y, X)) / 2
 
 
-def stein_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
+@over_pairs
+def stein_divergence(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
     """The Stein divergence log det((X + Y) / 2) − ½ log det(X Y).
 
     It is symmetric, and its square root is a metric. Chapter 3 teaches it.
@@ -89,15 +87,12 @@ def stein_divergence(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     >>> print(spd.stein_divergence([[2.0]], [[1.0]]).round(4))
     0.0589
     """
-    return pairs.over_pairs(_stein, X, Y)
-
-
-def _stein(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
     of_sum, of_X, of_Y = (invariants(S)[0] for S in (np.add(X, Y, dtype=float), X, Y))
     return of_sum - X.shape[-1] * np.log(2) - (of_X + of_Y) / 2
 
 
-def geodesic_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
+@over_pairs
+def geodesic_distance(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
     """The affine-invariant Riemannian distance ‖log(Y^(−½) X Y^(−½))‖.
 
     The norm is Frobenius's: the root of Σ log² λᵢ, over the eigenvalues λᵢ of
@@ -119,15 +114,11 @@ def geodesic_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     >>> print(spd.geodesic_distance([[2.0]], [[1.0]]).round(4))
     0.6931
     """
-    with serial_blas():
-        return pairs.over_pairs(_geodesic, X, Y)
-
-
-def _geodesic(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
     ratios = np.empty(X.shape)
     if np.isnan(invariants(X, Y, ratios)).any():
         return np.full(len(X), np.nan)
-    return _norms(np.log(eigenpairs(ratios, vectors=False)[0]))
+    with serial_blas():
+        return _norms(np.log(eigenpairs(ratios, vectors=False)[0]))
 
 
 def log_euclidean_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
@@ -151,7 +142,7 @@ def log_euclidean_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
     >>> print(spd.log_euclidean_distance([[2.0]], [[1.0]]).round(4))
     0.6931
     """
-    first, second = pairs.check_pair(X, Y)
+    first, second = check_pair(X, Y)
     return _norms(_log_vectors(factorise("X", first)) - _log_vectors(factorise("Y", second)))
 
 
@@ -191,7 +182,7 @@ def _log_vectors(factors: np.ndarray) -> np.ndarray:
         vectors[part] = logarithms.reshape(-1, n * n).take(upper, axis=1) * weights
 
     with serial_blas():
-        parallel_map(fill, pairs.parts(len(stack), n))
+        parallel_map(fill, parts(len(stack), n))
     return vectors.reshape(*factors.shape[:-2], len(upper))
 
 

@@ -5,9 +5,10 @@ xᵢ (S⁻¹ − Ŝ⁻¹ + W), where W is the multiplier of Ŝ ⪯ S. The paper'
 """
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 import numpy as np
-from scipy.optimize import OptimizeResult, minimize
+from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from sparsebook.spd._machinery.validation import symmetrised, unit_trace
@@ -120,9 +121,6 @@ def descend(
         by_raw = (by_atoms - radial * np.eye(n)) / np.einsum("...aa", raw)[..., None, None]
         return value, (2 * start.mT @ by_raw @ roots).ravel()
 
-    def after_step(intermediate_result: OptimizeResult) -> None:
-        report(intermediate_result.fun)
-
     n = atoms.shape[-1]
     first = np.broadcast_to(np.eye(n), atoms.shape).ravel()
     momentum, power = 0 * first, 0.0
@@ -133,7 +131,6 @@ def descend(
         size = np.sqrt(n * power / (1 - 0.98 ** (step + 1)) + 1e-12)
         first = first - 0.5 * (1 - step / len(batches)) * momentum / np.repeat(size, n * n)
     options = {"maxfun": n_passes, "maxiter": n_passes, "maxcor": 20, "ftol": 1e-7, "gtol": 0}
-    best = minimize(
-        value_and_gradient, first, jac=True, method="L-BFGS-B", callback=after_step, options=options
-    ).x
-    return unit_trace(unpack(best)[1])
+    solve = partial(minimize, value_and_gradient, jac=True, method="L-BFGS-B", options=options)
+    best = solve(first, callback=lambda intermediate_result: report(intermediate_result.fun))
+    return unit_trace(unpack(best.x)[1])

@@ -1,4 +1,4 @@
-"""Learning a dictionary from a batch, eq. (3): Sivalingam et al. §2, chapters 5 and 9.
+"""Learning a dictionary, eq. (3), from a batch or online: Sivalingam et al. §2, chapters 5 and 6.
 
 These functions take checked arrays and the paper's λ. `DictionaryLearning` is their public face.
 """
@@ -7,11 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from sparsebook.spd._machinery.validation import unit_trace
+from sparsebook.spd._machinery.validation import symmetrised, unit_trace
 from sparsebook.spd.coding import SparseCode, encode, reconstruct
-from sparsebook.spd.joint import Report, coding_loss, descend
+from sparsebook.spd.joint import Report, code_with_slopes, coding_loss, descend
 from sparsebook.spd.simulation import sample_covariances
-from sparsebook.spd.updates import gradient_update, parallel_sum_update
+from sparsebook.spd.updates import (
+    descent_directions,
+    gradient_update,
+    parallel_sum_update,
+    residual_precisions,
+)
+
+_GRADIENT_RATE, _JOINT_RATE = 0.1, 2.0
 
 
 def initial_atoms(S: np.ndarray, n_atoms: int, init: str, rng: np.random.Generator) -> np.ndarray:
@@ -68,3 +75,40 @@ def _code_using_every_atom(
         atoms[unused] = unit_trace(S[np.argsort(-code.divergence)[: len(unused)]])
         code = encode(S, atoms, penalty)
     return atoms, code
+
+
+def learn_from_sample(
+    sample: np.ndarray, atoms: np.ndarray, weights: np.ndarray, penalty: float, update: str
+) -> float:
+    """Update the `atoms` that `sample` uses, and their `weights`, in place.
+
+    This is §2.4. Beside each unit-trace atom A we keep a weight w, the evidence behind it. For the
+    parallel sum that is the book-keeping of the paper's footnote: the running sum of eq. (18) is
+    w A⁻¹. Returns the sample's objective before the update.
+    """
+    S = sample[None]
+    code, slope = code_with_slopes(S, atoms, penalty)
+    used = np.flatnonzero(code.coefficients[0])
+    A, w, x = atoms[used], weights[used], code.coefficients[0, used]
+    mixture = reconstruct(code.coefficients, atoms)
+    if update == "parallel_sum":  # eq. (18)
+        precision = w[:, None, None] * np.linalg.inv(A) + residual_precisions(A, S, mixture, x)
+        A = np.linalg.inv(precision)
+        w = 1 / np.einsum("kaa->k", A)
+    elif update == "gradient":  # eq. (17); long steps do harm, so the atoms share a short one
+        direction, w = descent_directions(S, mixture, x), w + 1
+        size = np.einsum("kaa->k", np.linalg.solve(A, direction))
+        A = A + _GRADIENT_RATE * direction / (w * len(used) * size.clip(1))[:, None, None]
+    else:
+        w = w + 1
+        A = _geodesic_step(A, x[:, None, None] * slope, _JOINT_RATE / np.sqrt(w))
+    atoms[used], weights[used] = unit_trace(symmetrised(A)), w
+    return float(code.objective[0])
+
+
+def _geodesic_step(A: np.ndarray, gradient: np.ndarray, rate: np.ndarray) -> np.ndarray:
+    """Move against the gradient along a geodesic, which never leaves the definite matrices."""
+    L = np.linalg.cholesky(A)
+    values, vectors = np.linalg.eigh(L.swapaxes(1, 2) @ gradient @ L)
+    roots = L @ vectors * np.exp(-rate[:, None] * values.clip(-1, 1) / 2)[:, None, :]
+    return roots @ roots.swapaxes(1, 2)

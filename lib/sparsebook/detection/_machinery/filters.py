@@ -3,8 +3,9 @@
 import numpy as np
 
 from sparsebook.compute import kernel
+from sparsebook.lanes import WIDTH_32, load, store
 
-_CHUNK = 2048
+_RUN = 8 * WIDTH_32  # sums that are made at once, in eight registers
 
 
 def correlate(
@@ -19,33 +20,24 @@ def correlate(
     rows, columns = len(maps) + 2 * top, maps.shape[1] + 2 * left
     if height > rows or width > columns:
         return np.empty((len(filters), 0, 0), np.float32)
-    planes = np.zeros((n_channels, rows, columns), np.float32)
-    planes[:, top : rows - top, left : columns - left] = np.moveaxis(maps, 2, 0)
-    # Each channel as one long vector. Sums that wrap around a row's end are cut off afterwards.
-    vectors = planes.reshape(n_channels, -1)
-    sums = np.zeros((len(filters), rows - height + 1, columns), np.float32)
-    taps = np.ascontiguousarray(np.moveaxis(filters, 3, 1), np.float32)
-    _correlate(vectors, columns, taps, (0,) * width, sums.reshape(len(filters), -1))
-    return sums[..., : columns - width + 1]
+    spare = 1 + _RUN // (rows * columns)  # channels, for the last run to read into
+    planes = np.zeros((n_channels + spare, rows, columns), np.float32)
+    planes[:n_channels, top : rows - top, left : columns - left] = np.moveaxis(maps, 2, 0)
+    sums = np.empty((len(filters), rows - height + 1, columns), np.float32)
+    _correlate(planes, np.ascontiguousarray(np.moveaxis(filters, 3, 1), np.float32), sums)
+    return sums[..., : columns - width + 1]  # the others wrapped around a row's end
 
 
-@kernel(_nrt=False, fastmath={"contract"})
-def _correlate(
-    vectors: np.ndarray, stride: int, taps: np.ndarray, width: tuple, sums: np.ndarray
-) -> None:
-    """Add to `sums`. The length of `width` compiles into an unrolled loop."""
-    size = sums.shape[1] - len(width) + 1
-    for start in range(0, size, _CHUNK):
-        for c in range(len(vectors)):
-            for f in range(len(taps)):
-                out = sums[f, start : min(start + _CHUNK, size)]
-                for y in range(taps.shape[2]):
-                    source, weights = vectors[c, start + y * stride :], taps[f, c, y]
-                    for x in range(len(out)):
-                        total = out[x]
-                        for k in range(len(width)):
-                            total += weights[k] * source[x + k]
-                        out[x] = total
+@kernel(_nrt=False)
+def _correlate(planes: np.ndarray, taps: np.ndarray, sums: np.ndarray) -> None:
+    """Overwrite `sums`, taking each plane as one long row."""
+    for x in range(0, sums[0].size, _RUN):
+        for f in range(len(taps)):
+            total = 0 * load(planes, x, _RUN)
+            for c, y in np.ndindex(taps.shape[1:3]):
+                for k in range(taps.shape[3]):
+                    total += taps[f, c, y, k] * load(planes[c, y], x + k, _RUN)
+            store(sums[f], x, total, sums[0].size - x)
 
 
 @kernel(fastmath={"nnan", "nsz"})

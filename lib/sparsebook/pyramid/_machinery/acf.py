@@ -10,7 +10,7 @@ from numpy import float32 as f32
 from numpy import ndarray as Array
 
 from sparsebook.compute import kernel, parallel_map, thread_count
-from sparsebook.lanes import WIDTH_32, aligned_zeros
+from sparsebook.lanes import WIDTH_32, aligned_zeros, load, store
 from sparsebook.pyramid._machinery.planes import allocate
 from sparsebook.pyramid._machinery.resampling import Filters, filters, mix_columns, mix_rows, step
 
@@ -156,16 +156,11 @@ def _normalise_row(
 ) -> None:
     """Divide the magnitude by its local mean, a separable 11-tap triangle."""
     wide, line, row = gradients.shape[2], scratch[0, 0, _EDGE - 5 :], ring[y % 4, 0]
-    inside = y >= 5 and y + 5 < height
-    for x in range(wide if inside else 0):
-        total = f32(0)
-        for k in range(11):
-            total += f32(6 - abs(k - 5)) * gradients[np.uint64(y + k - 5) % np.uint64(12), 0, x]
-        line[x + 5] = total
-    for k in range(0 if inside else 11):
-        magnitude = gradients[_mirror(y + k - 5, height) % 12, 0]
-        for x in range(width):
-            line[x + 5] = f32(6 - abs(k - 5)) * magnitude[x] + (line[x + 5] if k else f32(0))
+    for x in range(0, wide, _STRIDE):
+        down = load(gradients[_mirror(y - 5, height) % 12], x, _STRIDE)
+        for k in range(-4, 6):
+            down += (6 - abs(k)) * load(gradients[_mirror(y + k, height) % 12], x, _STRIDE)
+        store(line, x + 5, down, _STRIDE)
     for k in range(5):
         line[k] = line[5 + _mirror(k - 5, width)]
         line[width + 5 + k] = line[5 + _mirror(width + k, width)]

@@ -1,13 +1,17 @@
-"""Feeding the compiled solver: scaling the atoms, and sharing the matrices among threads."""
+"""Cutting stacks of matrices into batches for the kernels, and sharing those among threads."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import wraps
+from math import prod
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sparsebook.compute import limit_threads, parallel_map, slices, thread_count
 from sparsebook.lanes import WIDTH
 from sparsebook.spd._machinery.interior_point import MANY_ATOMS, solve_batch, workspace
-from sparsebook.spd._machinery.validation import factorise, symmetrised
+from sparsebook.spd._machinery.validation import as_matrices, factorise, symmetrised
 
 MAX_ATOMS = 2048
 MAX_DICTIONARY_ENTRIES = 2**23
@@ -15,6 +19,7 @@ MAX_DICTIONARY_ENTRIES = 2**23
 # Work is counted in multiplications an iteration. A chunk is short enough to interrupt and to
 # hold in memory, and long enough to be worth handing to a thread.
 _SHORTEST_CHUNK, _LONGEST_CHUNK = 2e6, 3e7
+_ENTRIES_AT_A_TIME = 2**16
 
 
 def solve_codes(
@@ -89,3 +94,48 @@ def _work(n_atoms: int, n: int) -> float:
     rank = min(n_atoms, MANY_ATOMS * entries)
     curving = min(entries**2 / 2, 4 * n**3)
     return 5000 + 12 * n**3 + n_atoms * (curving + rank * entries + rank**2 / 6)
+
+
+def check_pair(X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """X and Y as arrays of matrices that broadcast."""
+    second = as_matrices("Y", Y)
+    first = as_matrices("X", X, like=("Y", second))
+    try:
+        np.broadcast_shapes(first.shape, second.shape)
+    except ValueError:
+        raise ValueError(
+            f"X {first.shape} and Y {second.shape} do not broadcast. "
+            "For all pairs, pass `X[:, None]`."
+        ) from None
+    return first, second
+
+
+def over_pairs(formula: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """Broadcast a `formula` for two stacks of equal length, which gives NaN for a faulty pair."""
+
+    @wraps(formula)
+    def broadcast(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
+        pair = check_pair(X, Y)
+        *shape, n, _ = np.broadcast_shapes(pair[0].shape, pair[1].shape)
+        first, second = (_chooser(S, shape) for S in pair)
+        values = parallel_map(lambda at: formula(first(at), second(at)), parts(prod(shape), n))
+        if np.isnan(joined := np.concatenate([[], *values])).any():
+            factorise("X", pair[0])  # one of these names the faulty matrix
+            factorise("Y", pair[1])
+        return np.maximum(joined, 0).reshape(shape)[()]
+
+    return broadcast
+
+
+def _chooser(S: np.ndarray, shape: list[int]) -> Callable[[slice], np.ndarray]:
+    """A function that cuts a slice from `S`, as if that were broadcast to `shape` and flattened."""
+    stack = S.reshape(-1, *S.shape[-2:])
+    if len(stack) == prod(shape):
+        return lambda part: stack[part]
+    indices = np.broadcast_to(np.arange(len(stack)).reshape(S.shape[:-2]), shape)
+    return lambda part: stack[indices.flat[part]]
+
+
+def parts(count: int, n: int) -> list[slice]:
+    """Slices of a stack that fill the lanes and fit in the cache."""
+    return slices(count, WIDTH * (1 + _ENTRIES_AT_A_TIME // (WIDTH * n * n)))

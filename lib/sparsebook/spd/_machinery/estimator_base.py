@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from sparsebook.options import numbers, one_of
 from sparsebook.spd._machinery.validation import as_matrices, factorise
-from sparsebook.spd.coding import SparseCode, sparse_code
 from sparsebook.storage import PathLike, load_arrays, save_arrays
 
 
@@ -32,7 +31,6 @@ class MatrixEstimator(BaseEstimator):
 class DictionaryEstimator(MatrixEstimator):
     """An estimator that learns ``atoms_`` at the data's ``scale_``, and can be saved."""
 
-    penalty: float
     atoms_: np.ndarray
     scale_: float
 
@@ -109,9 +107,6 @@ class DictionaryEstimator(MatrixEstimator):
         for name, values in header["objects"].items():
             setattr(estimator, name, np.array(values, dtype=object))
         return estimator
-
-    def _code(self, S: np.ndarray, atoms: np.ndarray) -> SparseCode:
-        return sparse_code(S, atoms, self.penalty / self.scale_)
 
 
 def without_unit(S: ArrayLike, scale: float | None = None) -> tuple[np.ndarray, float]:

@@ -11,14 +11,15 @@ from scipy.ndimage import binary_dilation, maximum_filter
 
 from sparsebook.boxes import Detections, suppress
 from sparsebook.images import as_grey
-from sparsebook.options import numbers
+from sparsebook.options import finite, numbers
 from sparsebook.progress import progress_bar
 from sparsebook.spd.classifier import DictionaryClassifier
 from sparsebook.spd.dictionary_learning import DictionaryLearning
 from sparsebook.spd.faces.descriptors import FACE_STEP, FACE_WINDOW, face_covariances
-from sparsebook.spd.faces.modes import find_modes
 from sparsebook.spd.simulation import Seed
 from sparsebook.storage import PathLike, data_path, load_arrays, save_arrays
+
+Faces = Detections
 
 # Every face is reduced to this many pixels of detail, so that sharpness is no clue to the class.
 SMALLEST_FACE = 36
@@ -28,7 +29,7 @@ _SIZES_PER_OCTAVE = 3
 # How far the coding residuals may lift a window's score, for each unit of their weight. Windows
 # further below the threshold are not coded. The margin widens if the coded ones prove it narrow.
 _DOUBT = 0.25
-_BACKGROUND_REGION = 3 * FACE_WINDOW
+_BACKGROUND_REGION, _HALF_STEP = 3 * FACE_WINDOW, FACE_STEP // 2
 _MODELS = {model.__name__: model for model in (DictionaryLearning, DictionaryClassifier)}
 
 
@@ -127,11 +128,10 @@ class FaceDetector:
         if len(backgrounds) == 0:
             raise ValueError("A classifier needs backgrounds: pictures that show no face.")
         # A face may lie half a step off the nearest window, and either way round.
-        shifts = generator.integers(-(FACE_STEP // 2), FACE_STEP // 2 + 1, (len(crops), 2))
-        positives += [
-            self._describe(_shifted(c[:, ::-1], s))[0, 0]
-            for c, s in zip(crops, shifts, strict=True)
-        ]
+        corners = generator.integers(2 * _HALF_STEP + 1, size=(len(crops), 2))
+        for crop, (top, left) in zip(crops, corners, strict=True):
+            shifted = np.pad(crop[:, ::-1], _HALF_STEP, mode="reflect")[top:, left:]
+            positives.append(self._describe(shifted[:FACE_WINDOW, :FACE_WINDOW])[0, 0])
         negatives = []
         for mining in (False, True):
             for picture in progress_bar(backgrounds, label="Backgrounds", show=self.model.progress):
@@ -206,10 +206,8 @@ class FaceDetector:
         grey = as_grey(image)
         if sizes is None:
             smallest = max(SMALLEST_FACE, np.sqrt(grey.size) / _FACES_ACROSS)
-            octaves = np.arange(
-                0, np.log2(min(grey.shape) / smallest) + 1e-9, 1 / _SIZES_PER_OCTAVE
-            )
-            sizes = smallest * 2**octaves
+            octaves = np.log2(min(grey.shape) / smallest)
+            sizes = smallest * 2 ** np.arange(0, octaves + 1e-9, 1 / _SIZES_PER_OCTAVE)
         if threshold is None:
             threshold = 0 if isinstance(self.model, DictionaryClassifier) else -np.inf
         found = [np.empty((0, 5))]
@@ -306,11 +304,6 @@ def _rescaled(grey: np.ndarray, face_shape: tuple[float, ...]) -> np.ndarray:
     return np.asarray(picture)
 
 
-def _shifted(crop: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    top, left = shift + FACE_STEP
-    return np.pad(crop, FACE_STEP, mode="reflect")[top:, left:][:FACE_WINDOW, :FACE_WINDOW]
-
-
 def _random_region(picture: ArrayLike, side: int, rng: np.random.Generator) -> np.ndarray:
     """A square of `side` pixels, from a random place and magnification."""
     pixels = np.asarray(picture)
@@ -318,3 +311,38 @@ def _random_region(picture: ArrayLike, side: int, rng: np.random.Generator) -> n
     top, left = rng.integers(np.subtract(pixels.shape[:2], extent) + 1)
     size = extent * FACE_WINDOW / side
     return _rescaled(as_grey(pixels[top : top + extent, left : left + extent]), (size, size))
+
+
+def find_modes(scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The local maxima of a score map, placed between the grid's points.
+
+    A parabola through a maximum and its two neighbours places it along each axis. Chapter 8
+    teaches it.
+
+    Parameters
+    ----------
+    scores : array_like, shape (rows, columns)
+        Finite scores on a grid.
+
+    Returns
+    -------
+    positions : ndarray, shape (n_modes, 2)
+        Row and column, in steps of the grid.
+    peaks : ndarray, shape (n_modes,)
+        The score at the nearest point of the grid.
+
+    Examples
+    --------
+    >>> from sparsebook import spd
+    >>> spd.find_modes([[0.0, 4.0, 3.0]])
+    (array([[0. , 1.3]]), array([4.]))
+    """
+    values = finite(scores, "scores", ("rows", "columns")).astype(float)
+    if values.size == 0:
+        return np.empty((0, 2)), np.empty(0)
+    y, x = np.nonzero(values == maximum_filter(values, 3))
+    mirrored, peaks = np.pad(values, 1, mode="reflect"), values[y, x]
+    before = np.array([mirrored[y, x + 1], mirrored[y + 1, x]])
+    after = np.array([mirrored[y + 2, x + 1], mirrored[y + 1, x + 2]])
+    shifts = (after - before) / np.maximum(2 * (2 * peaks - before - after), 1e-300)
+    return (shifts + np.array([y, x])).T, peaks
