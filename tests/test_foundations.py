@@ -34,6 +34,18 @@ def test_the_four_libraries_import_only_what_lies_beneath_them(part):
     assert part in imported and imported <= FOUNDATIONS | BUILDS_ON[part] | {part}
 
 
+def test_the_four_libraries_stay_small_enough_to_read():
+    root, n_lines = Path(sparsebook.__file__).parent, 0
+    for file in (file for part in BUILDS_ON for file in (root / part).rglob("*.py")):
+        source = file.read_text(encoding="utf-8")
+        n_lines += len(source.splitlines())
+        for node in ast.walk(ast.parse(source)):
+            documented = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
+            if documented and ast.get_docstring(node):
+                n_lines -= node.body[0].end_lineno - node.body[0].lineno + 1
+    assert 0 < n_lines <= 7800
+
+
 def test_the_four_libraries_load_no_plotting_widgets_or_cvxpy():
     script = f"import sys; from sparsebook import {', '.join(BUILDS_ON)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

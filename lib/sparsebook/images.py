@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, SAMPLEFORMAT
 
-from sparsebook.compute import kernel
+from sparsebook.compute import slices
 from sparsebook.storage import PathLike
 
 MAX_PIXELS = 64_000_000
@@ -140,8 +140,9 @@ def as_grey(image: ArrayLike) -> np.ndarray:
     """
     array = check_image(image)
     if array.ndim == 3:
-        grey = np.empty(array.shape[:2])
-        _mix_colours(pixel_rows(array), _LUMINANCE / full_scale(array), grey)
+        grey, weights = np.empty(array.shape[:2]), _LUMINANCE / full_scale(array)
+        for rows in slices(len(grey), 64):  # all at once would take three more doubles a pixel
+            np.matmul(array[rows], weights, out=grey[rows])
         return grey
     return np.divide(array, full_scale(array), dtype=np.float64)
 
@@ -151,15 +152,6 @@ def pixel_rows(rgb: np.ndarray) -> np.ndarray:
     rows = np.ascontiguousarray(rgb).reshape(len(rgb), -1)
     rows.flags.writeable = False  # or numba would compile once for each kind of array
     return rows
-
-
-@kernel(_nrt=False)
-def _mix_colours(rows: np.ndarray, weights: np.ndarray, grey: np.ndarray) -> None:
-    red, green, blue = weights[0], weights[1], weights[2]
-    for y in range(len(grey)):
-        row = rows[y]
-        for x in range(grey.shape[1]):
-            grey[y, x] = red * row[3 * x] + green * row[3 * x + 1] + blue * row[3 * x + 2]
 
 
 def _check_size(height: int, width: int) -> None:

@@ -231,6 +231,7 @@ def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, array: Any, values: Any, kind: _Lanes) -> Any:
+    assert array.layout == "C" and array.dtype == kind.dtype
     data = context.make_array(array)(context, builder, values[0]).data
     return builder.bitcast(builder.gep(data, [values[1]]), kind.layout.as_pointer())
 

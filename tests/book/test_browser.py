@@ -196,5 +196,6 @@ def test_the_reference_keeps_fields_apart_and_links_to_the_source(page, site):
     expect(learner.locator(".field-list").first).to_contain_text("Attributes")
     code = page.locator("dl:has(> [id='sparsebook.spd.SparseCode'])")
     expect(code.locator("li:has(strong:text-is('gap'))")).to_contain_text("objective")
+    expect(page.locator(".method > dt:not(:has(.viewcode-link))")).to_have_count(0)
     learner.get_by_text("[source]").first.click()
     expect(page.locator(":target")).to_contain_text("class DictionaryLearning")

@@ -2,10 +2,12 @@
 
 import re
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 from urllib.parse import unquote
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.transforms import SphinxTransform
 
@@ -64,9 +66,25 @@ class AttributeFields(SphinxTransform):
                 name[:] = [nodes.Text("Attributes")]
 
 
+class InheritedSources(SphinxTransform):
+    """Point an inherited method's [source] at the class that defines it, or it would have none."""
+
+    default_priority = 500  # before viewcode reads the page
+
+    def apply(self, **_: Any) -> None:
+        for entry in self.document.findall(addnodes.desc_signature):
+            if entry.parent["objtype"] == "method":
+                method = resolve_name(f"{entry['module']}:{entry['fullname']}")
+                if method.__qualname__ != entry["fullname"]:
+                    entry["module"], entry["fullname"] = method.__module__, method.__qualname__
+                    way_back = f"{method.__module__}.{method.__qualname__}"
+                    if self.document.ids.setdefault(way_back, entry) is entry:
+                        entry["ids"].append(way_back)
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the extension."""
-    for transform in (Anchors, WholeEquations, PictureNames, AttributeFields):
+    for transform in (Anchors, WholeEquations, PictureNames, AttributeFields, InheritedSources):
         app.add_transform(transform)
     app.connect("source-read", _write_reference)
     app.connect("autodoc-process-docstring", _link_chapters)

@@ -7,16 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from sparsebook.spd import updates
 from sparsebook.spd._machinery.validation import symmetrised, unit_trace
 from sparsebook.spd.coding import SparseCode, encode, reconstruct
 from sparsebook.spd.joint import Report, code_with_slopes, coding_loss, descend
 from sparsebook.spd.simulation import sample_covariances
-from sparsebook.spd.updates import (
-    descent_directions,
-    gradient_update,
-    parallel_sum_update,
-    residual_precisions,
-)
 
 _GRADIENT_RATE, _JOINT_RATE = 0.1, 2.0
 
@@ -42,10 +37,10 @@ def learn_by_atom(
             active = np.flatnonzero(X[:, i])
             state = (atoms[i], S[active], reconstruct(X[active], atoms), X[active, i])
             if len(active) and update == "gradient":
-                atoms[i], X[active, i], change = gradient_update(*state, penalty)
+                atoms[i], X[active, i], change = updates.gradient_update(*state, penalty)
                 objectives[active] += change
             elif len(active):
-                atoms[i] = parallel_sum_update(*state)
+                atoms[i] = updates.parallel_sum_update(*state)
                 code = encode(S[active], atoms, penalty)
                 X[active], objectives[active] = code.coefficients, code.objective
             report(objectives.sum())
@@ -92,11 +87,11 @@ def learn_from_sample(
     A, w, x = atoms[used], weights[used], code.coefficients[0, used]
     mixture = reconstruct(code.coefficients, atoms)
     if update == "parallel_sum":  # eq. (18)
-        precision = w[:, None, None] * np.linalg.inv(A) + residual_precisions(A, S, mixture, x)
-        A = np.linalg.inv(precision)
+        running_sum = w[:, None, None] * np.linalg.inv(A)
+        A = np.linalg.inv(running_sum + updates.residual_precisions(A, S, mixture, x))
         w = 1 / np.einsum("kaa->k", A)
     elif update == "gradient":  # eq. (17); long steps do harm, so the atoms share a short one
-        direction, w = descent_directions(S, mixture, x), w + 1
+        direction, w = updates.descent_directions(S, mixture, x), w + 1
         size = np.einsum("kaa->k", np.linalg.solve(A, direction))
         A = A + _GRADIENT_RATE * direction / (w * len(used) * size.clip(1))[:, None, None]
     else:

@@ -20,7 +20,7 @@ def correlate(
     rows, columns = len(maps) + 2 * top, maps.shape[1] + 2 * left
     if height > rows or width > columns:
         return np.empty((len(filters), 0, 0), np.float32)
-    spare = 1 + _RUN // (rows * columns)  # channels, for the last run to read into
+    spare = 1 + (_RUN + width) // (rows * columns)  # channels, for the last run to read into
     planes = np.zeros((n_channels + spare, rows, columns), np.float32)
     planes[:n_channels, top : rows - top, left : columns - left] = np.moveaxis(maps, 2, 0)
     sums = np.empty((len(filters), rows - height + 1, columns), np.float32)

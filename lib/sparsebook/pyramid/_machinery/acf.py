@@ -17,6 +17,7 @@ from sparsebook.pyramid._machinery.resampling import Filters, filters, mix_colum
 CELL = 4
 _CELLS_PER_THREAD = 2000  # less work than this is done before another thread has woken
 _STRIDE = 32  # pixels in one turn of a vectorised loop. Whole turns leave no slow remainder.
+_TRIANGLE = 6 - abs(np.arange(-5, 6, dtype=f32))
 _EDGE = 16  # spare columns on each side of the blurred rows: one cache line
 
 
@@ -156,10 +157,13 @@ def _normalise_row(
 ) -> None:
     """Divide the magnitude by its local mean, a separable 11-tap triangle."""
     wide, line, row = gradients.shape[2], scratch[0, 0, _EDGE - 5 :], ring[y % 4, 0]
+    starts = scratch[0, 2].view(np.int32)  # of the rows that the triangle covers
+    for k in range(11):
+        starts[k] = _mirror(y + k - 5, height) % 12 * 2 * wide
     for x in range(0, wide, _STRIDE):
-        down = load(gradients[_mirror(y - 5, height) % 12], x, _STRIDE)
-        for k in range(-4, 6):
-            down += (6 - abs(k)) * load(gradients[_mirror(y + k, height) % 12], x, _STRIDE)
+        down = load(gradients, starts[0] + x, _STRIDE)
+        for k in range(1, 11):
+            down += _TRIANGLE[k] * load(gradients, starts[k] + x, _STRIDE)
         store(line, x + 5, down, _STRIDE)
     for k in range(5):
         line[k] = line[5 + _mirror(k - 5, width)]

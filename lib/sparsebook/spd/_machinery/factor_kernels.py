@@ -4,18 +4,9 @@ from math import sqrt
 
 import numpy as np
 
+from sparsebook import lanes
 from sparsebook.compute import kernel
-from sparsebook.lanes import (
-    WIDTH,
-    LaneArray,
-    Lanes,
-    allocate,
-    anywhere,
-    as_lanes,
-    splat,
-    store,
-    where,
-)
+from sparsebook.lanes import WIDTH, LaneArray, Lanes, as_lanes, splat, store, where
 from sparsebook.spd._machinery import lane_algebra as algebra
 from sparsebook.spd._machinery.lane_algebra import gather, padded, scatter, step
 
@@ -34,9 +25,9 @@ def invariants(
 
     log det is NaN for a faulty matrix. `factors` receives G⁻¹ F, for X = F Fᵀ and Y = G Gᵀ.
     """
-    first, limits = flattened(X), (resolution(X), resolution(Y))
-    values, side = np.empty((1 + bool(len(Y)), len(first))), padded(X.shape[-1])
-    _divide_stacks((first, flattened(Y)), limits, allocate(3, side, side + 1), (values, factors))
+    pair, side = (flattened(X), flattened(Y)), padded(X.shape[-1])
+    values, memory = np.empty((1 + bool(len(Y)), len(pair[0]))), lanes.allocate(3, side, side + 1)
+    _divide_stacks(pair, (resolution(X), resolution(Y)), memory, (values, factors))
     return values
 
 
@@ -54,7 +45,7 @@ def eigenpairs(factors: np.ndarray, *, vectors: bool = True) -> tuple[np.ndarray
 
 def _rotate(factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows, side = factors.mT.copy(), padded(factors.shape[-1])
-    _orthogonalise_rows(rows, allocate(2, side, side + 1))
+    _orthogonalise_rows(rows, lanes.allocate(2, side, side + 1))
     return np.einsum("...k,...k", rows, rows), rows
 
 
@@ -99,7 +90,7 @@ def _orthogonalise_rows(stack: np.ndarray, memory: np.ndarray) -> None:
     for first in range(0, len(stack), WIDTH):
         gather(memory[0], stack, first)
         for _ in range(30):
-            if not anywhere(_sweep(M[0], M[1], n)):
+            if not lanes.anywhere(_sweep(M[0], M[1], n)):
                 break
         scatter(memory[0], stack, first)
 

@@ -14,20 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsebook import lanes
 from sparsebook.compute import kernel
-from sparsebook.lanes import (
-    WIDTH,
-    LaneArray,
-    Lanes,
-    allocate,
-    anywhere,
-    as_lanes,
-    least,
-    most,
-    named_rows,
-    splat,
-    where,
-)
+from sparsebook.lanes import WIDTH, LaneArray, Lanes, as_lanes, least, most, splat, where
 from sparsebook.spd._machinery import lane_algebra as algebra
 from sparsebook.spd._machinery.lane_algebra import BLOCK, cholesky, multiply, padded, step
 
@@ -83,12 +72,12 @@ def workspace(n_atoms: int, n: int) -> tuple[np.ndarray, ...]:
     order = min(K, MANY_ATOMS * m + 1)
     m += 1  # rows of a power-of-two length would compete for the same cache lines
     return (
-        allocate(K, m),  # B: the atoms, one packed lower triangle a row, the diagonal halved
-        allocate(K, m),  # G: the atoms after half of the Hessian's operator
-        allocate(BLOCK, m + n),  # a block of that operator's rows
-        allocate(order, order + 1),  # H: the Hessian, or with many atoms the operator
-        allocate(len(Matrices._fields), side, side + 1),
-        allocate(len(Vectors._fields), max(K + 3, m)),
+        lanes.allocate(K, m),  # B: the atoms, one packed lower triangle a row, the diagonal halved
+        lanes.allocate(K, m),  # G: the atoms after half of the Hessian's operator
+        lanes.allocate(BLOCK, m + n),  # a block of that operator's rows
+        lanes.allocate(order, order + 1),  # H: the Hessian, or with many atoms the operator
+        lanes.allocate(len(Matrices._fields), side, side + 1),
+        lanes.allocate(len(Vectors._fields), max(K + 3, m)),
     )
 
 
@@ -103,7 +92,8 @@ def solve_batch(problems: tuple, memory: tuple, codes: np.ndarray, gradients: np
     factors, atoms, penalties, tolerance, max_iterations = problems
     n, K, matrices, vectors = factors.shape[1], len(atoms), memory[4], memory[5]
     B, G, H = as_lanes(memory[0]), as_lanes(memory[1]), as_lanes(memory[3])
-    M, V = named_rows(as_lanes(matrices), Matrices), named_rows(as_lanes(vectors), Vectors)
+    M = lanes.named_rows(as_lanes(matrices), Matrices)
+    V = lanes.named_rows(as_lanes(vectors), Vectors)
     for first in range(0, len(factors), WIDTH):
         algebra.gather(matrices[0], factors, first)
         _whiten(atoms, penalties, B, M, V, K, n)
@@ -120,7 +110,7 @@ def solve_batch(problems: tuple, memory: tuple, codes: np.ndarray, gradients: np
             # Once within tolerance, go on only to settle the zeros, and while that gains.
             running *= 1.0 - (best_gap < allowance) * most(settled, 1.0 - improved)
             running *= gap < np.inf
-            if not anywhere(running) or iteration >= max_iterations[0]:
+            if not lanes.anywhere(running) or iteration >= max_iterations[0]:
                 break
             iterations += running
             if n < _LARGE_SIDE or _has_many_atoms(K, n):

@@ -77,8 +77,7 @@ def _integral_images(
                     store(lines[a, b], left, sums, _RUN)
         for a in range(n + 1):
             for b in range(min(a + 1, n)):
-                line = lines[a, b]
-                total = 0.0
+                line, total = lines[a, b], 0.0
                 for j in range(len(across) - 1):
                     cell = 0.0
                     for x in range(np.uint64(across[j]), np.uint64(across[j + 1])):
