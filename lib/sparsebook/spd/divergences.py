@@ -118,7 +118,7 @@ def geodesic_distance(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
     if np.isnan(invariants(X, Y, ratios)).any():
         return np.full(len(X), np.nan)
     with serial_blas():
-        return _norms(np.log(eigenpairs(ratios, vectors=False)[0]))
+        return _norms(np.log(eigenpairs(ratios.mT, vectors=False)[0]))
 
 
 def log_euclidean_distance(X: ArrayLike, Y: ArrayLike) -> np.ndarray:
