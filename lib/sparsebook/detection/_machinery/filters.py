@@ -5,7 +5,7 @@ import numpy as np
 from sparsebook.compute import kernel
 from sparsebook.lanes import WIDTH_32, load, store
 
-_RUN = 8 * WIDTH_32  # sums that are made at once, in eight registers
+_RUN = 4 * WIDTH_32  # sums of a filter that are made at once, in registers
 
 
 def correlate(
@@ -32,12 +32,17 @@ def correlate(
 def _correlate(planes: np.ndarray, taps: np.ndarray, sums: np.ndarray) -> None:
     """Overwrite `sums`, taking each plane as one long row."""
     for x in range(0, sums[0].size, _RUN):
-        for f in range(len(taps)):
-            total = 0 * load(planes, x, _RUN)
+        for f in range(0, len(taps), 2):  # loads are the slow part, so two filters share each
+            first, second = 0 * load(planes, x, _RUN), 0 * load(planes, x, _RUN)
             for c, y in np.ndindex(taps.shape[1:3]):
                 for k in range(taps.shape[3]):
-                    total += taps[f, c, y, k] * load(planes[c, y], x + k, _RUN)
-            store(sums[f], x, total, sums[0].size - x)
+                    samples = load(planes[c, y], x + k, _RUN)
+                    first += taps[f, c, y, k] * samples
+                    if f + 1 < len(taps):
+                        second += taps[f + 1, c, y, k] * samples
+            store(sums[f], x, first, sums[0].size - x)
+            if f + 1 < len(taps):
+                store(sums[f + 1], x, second, sums[0].size - x)
 
 
 @kernel(fastmath={"nnan", "nsz"})
