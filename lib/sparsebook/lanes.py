@@ -119,7 +119,10 @@ def anywhere(_: Any, condition: Any) -> Any:
 
 @_intrinsic
 def load(_: Any, array: Any, start: Any, width: Any) -> Any:
-    """``array.flat[start : start + width]`` as lanes, unchecked. `width` must be a constant."""
+    """``array.flat[start : start + width]`` as lanes. `width` must be a constant.
+
+    Nothing is checked. A load may run past the end of a view, but not of the array behind it.
+    """
     kind = _Lanes(array.dtype, width.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -130,7 +133,7 @@ def load(_: Any, array: Any, start: Any, width: Any) -> Any:
 
 @_intrinsic
 def store(_: Any, array: Any, start: Any, lanes: Any, count: Any) -> Any:
-    """Overwrite ``array.flat[start : start + count]`` with the first lanes, unchecked."""
+    """Overwrite `array` from its flat index `start` with at most `count` lanes, unchecked."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
         address = _address(context, builder, array, values, lanes)
@@ -305,6 +308,7 @@ _define(sqrt, 1, _llvm("sqrt"))
 _define(log, 1, _llvm("log"))
 _define(operator.lt, 2, _comparison("<"))
 _define(operator.gt, 2, _comparison(">"))
+_define(operator.ge, 2, _comparison(">="))
 _define(least, 2, _extreme("<"))
 _define(most, 2, _extreme(">"))
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():

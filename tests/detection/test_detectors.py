@@ -13,8 +13,7 @@ from sparsebook.compute import limit_threads
 from sparsebook.datasets.boxes import load_inria
 from sparsebook.datasets.photos import street_frames
 from sparsebook.detection import features
-from sparsebook.detection._machinery.filters import correlate
-from sparsebook.detection._machinery.svm import solve_svm
+from sparsebook.detection._machinery.filters import correlate, solve_svm
 from sparsebook.detection.parts import distance_transform
 from sparsebook.images import MAX_PIXELS, read_image
 from sparsebook.pyramid import pyramids

@@ -6,7 +6,7 @@ from scipy.ndimage import correlate
 
 from sparsebook.detection import RECIPES, Refining, Window, load
 from sparsebook.detection.examples import Examples
-from sparsebook.detection.network import Network, descend
+from sparsebook.detection.refiner import Network, descend
 from sparsebook.storage import save_arrays
 
 

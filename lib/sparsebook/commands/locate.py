@@ -103,7 +103,7 @@ def _listed(words: list[str] | None, kind: type, advice: str) -> list[Any] | Non
 
 
 def _sources(estimate: "Estimate") -> str:
-    from sparsebook.doa.sound.sources import OVERHEAD
+    from sparsebook.doa.sound.wideband import OVERHEAD
 
     lines = [f"azimuth {round(angle, 1) % 360:.1f} degrees" for angle in estimate.angles]
     if estimate.elevations is not None:

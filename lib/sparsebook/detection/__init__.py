@@ -23,4 +23,5 @@ from sparsebook.detection.refiner import Refining as Refining
 from sparsebook.detection.training import train as train
 from sparsebook.detection.window import Window as Window
 
+# The names above, without the submodules that importing them leaves here.
 __all__ = [name for name, x in vars().items() if name[0] != "_" and not hasattr(x, "__file__")]

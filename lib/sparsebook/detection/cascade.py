@@ -151,5 +151,5 @@ class Cascade:
         return found[found[:, 1] < columns] if columns < trees.LANES else found
 
     @cached_property
-    def _packed(self) -> tuple:
+    def _packed(self) -> trees.Trees:
         return trees.pack(self.places, self.weights, self.thresholds, self.leaves + self.lift)

@@ -19,6 +19,7 @@ class Pool:
     """Feature f is the sum over k of ``weights[f, k]`` times the entry at ``places[f, k]``.
 
     A place is (row, column, channel), in the window or, if `integral`, in its integral image.
+    The index f may have several axes.
     """
 
     places: np.ndarray
@@ -31,7 +32,7 @@ class Pool:
         table = np.zeros((rows + edge, columns + edge, n_channels, n), np.float32)
         for part in slices(n, 64):  # a transposition in cache-sized pieces
             table[edge:, edge:, :, part] = np.moveaxis(windows[part], 0, -1)
-        for lines in (table, table.swapaxes(0, 1)) * edge:
+        for lines in (table, table.swapaxes(0, 1)) if self.integral else ():
             for i in range(1, len(lines)):  # several times faster than cumsum
                 lines[i] += lines[i - 1]
         entries = np.ravel_multi_index(tuple(self.places.reshape(-1, 3).T), table.shape[:3])

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsebook.detection._machinery.filters import correlate
-from sparsebook.detection._machinery.svm import solve_svm
+from sparsebook.detection._machinery.filters import correlate, solve_svm
 from sparsebook.detection._machinery.validation import check_arrays
 from sparsebook.detection.window import Window
 from sparsebook.options import check_fields, positive, whole
@@ -26,6 +25,8 @@ class Template:
         The filter w.
     bias : float
         The offset b.
+    threshold : float
+        The score at which the model is undecided, which is 0.
 
     Examples
     --------
@@ -36,7 +37,7 @@ class Template:
 
     weights: np.ndarray
     bias: float
-    threshold = 0.0  # the score at which it is undecided
+    threshold = 0.0
 
     def check_fits(self, shape: tuple[int, ...]) -> None:
         """Raise a ValueError unless the model is whole, finite and made for such a window.

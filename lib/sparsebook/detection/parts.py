@@ -11,12 +11,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sparsebook.compute import parallel_map, slices
-from sparsebook.detection._machinery.filters import best_offers, correlate
-from sparsebook.detection._machinery.svm import solve_svm
+from sparsebook.detection._machinery.filters import best_offers, correlate, solve_svm
 from sparsebook.detection._machinery.validation import check_arrays, check_indices
 from sparsebook.detection.linear import MARGIN, LinearSVM, Template, above_margin
 from sparsebook.detection.window import Window
-from sparsebook.options import check_fields, finite, positive, whole
+from sparsebook.options import check_fields, positive, whole
 from sparsebook.progress import progress_bar
 from sparsebook.pyramid import Pyramid, resize
 
@@ -43,6 +42,8 @@ class PartModel:
         Down and across, the a and b of the cost a·d² + b·d of a move by d cells.
     bias : float
         Added to every score.
+    threshold : float
+        The score at which the model is undecided, which is 0.
 
     Examples
     --------
@@ -56,7 +57,7 @@ class PartModel:
     anchors: np.ndarray
     springs: np.ndarray
     bias: float
-    threshold = 0.0  # the score at which it is undecided
+    threshold = 0.0
 
     def check_fits(self, shape: tuple[int, ...]) -> None:
         """Raise a ValueError unless the model is whole, finite and made for such a window.
@@ -232,9 +233,11 @@ def distance_transform(values: np.ndarray, places: np.ndarray, a: float, b: floa
     >>> distance_transform(np.array([[0, 0, 5]]), np.arange(3), 1, 0)
     array([[1., 4., 5.]], dtype=float32)
     """
-    columns = np.ascontiguousarray(finite(values, "values", ("rows", "columns")).T, np.float32)
+    columns = np.ascontiguousarray(np.transpose(values), np.float32)
+    if columns.ndim != 2 or not (columns.size and np.isfinite(np.ptp(columns) + b)):
+        raise ValueError("values must be a finite array of shape (rows, columns), and b finite.")
     reach = 1 + int(min(np.sqrt(np.ptp(columns) / positive(a, "a")), len(columns)))
-    return best_offers(columns, np.asarray(places), float(a), float(finite(b, "b")), reach).T
+    return best_offers(columns, np.asarray(places), float(a), float(b), reach).T
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from math import ceil, sqrt
 
 import numpy as np
@@ -46,7 +46,7 @@ class Window:
     finer_octaves: int = 0
 
     def __post_init__(self) -> None:
-        positive(finite(self.size, "size", (2,)).min(), "Each of size")
+        positive(finite(self.size, "size", (2,)).min().item(), "Each of size")
         counts(as_array(self.cells, "cells", (2,)), "cells")
         one_of(self.features, "features", CHANNEL_TYPES)
 
@@ -136,9 +136,14 @@ class Window:
         >>> window.pyramid(np.zeros((48, 64))).levels[0].shape
         (14, 18, 10)
         """
-        octaves = whole(upsample, "upsample", 0) + self.finer_octaves
-        build = partial(feature_pyramid, features=self.features, min_size=self.size)
-        return build(image, fast=fast, upsample=octaves, padding=self.padding)
+        return feature_pyramid(
+            image,
+            fast=fast,
+            features=self.features,
+            upsample=whole(upsample, "upsample", 0) + self.finer_octaves,
+            min_size=self.size,
+            padding=self.padding,
+        )
 
     def boxes(self, corners: np.ndarray, cell_sizes: np.ndarray) -> np.ndarray:
         """Turn windows on a pyramid's levels into boxes in the image.

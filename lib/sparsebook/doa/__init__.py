@@ -22,8 +22,11 @@ from sparsebook.doa.lasso import group_lasso_path as group_lasso_path
 from sparsebook.doa.lasso import max_penalty as max_penalty
 from sparsebook.doa.likelihood import locate as locate
 from sparsebook.doa.likelihood import maximum_likelihood as maximum_likelihood
+from sparsebook.doa.simulation import Scenario as Scenario
+from sparsebook.doa.simulation import Trials as Trials
 from sparsebook.doa.simulation import cramer_rao_bound as cramer_rao_bound
 from sparsebook.doa.simulation import simulate as simulate
+from sparsebook.doa.simulation import sweep as sweep
 from sparsebook.doa.sound.audio import Track as Track
 from sparsebook.doa.sound.audio import locate_audio as locate_audio
 from sparsebook.doa.sound.audio import locate_recording as locate_recording
@@ -35,8 +38,6 @@ from sparsebook.doa.sparse import l1_joint as l1_joint
 from sparsebook.doa.sparse import l1_svd as l1_svd
 from sparsebook.doa.sparse import sparse_bayesian as sparse_bayesian
 from sparsebook.doa.sparse import weighted_l1 as weighted_l1
-from sparsebook.doa.sweeps import Scenario as Scenario
-from sparsebook.doa.sweeps import Trials as Trials
-from sparsebook.doa.sweeps import sweep as sweep
 
+# The names above, without the submodules that importing them leaves here.
 __all__ = [name for name, x in vars().items() if name[0] != "_" and not hasattr(x, "__file__")]

@@ -58,7 +58,7 @@ def group_lasso(
     if (penalty is None) == (residual is None):
         raise ValueError("Give exactly one of penalty and residual.")
     limits = positive(tolerance, "tolerance"), whole(max_iterations, "max_iterations")
-    return Problem(*_checked(A, Y), limits).solve(penalty, residual)
+    return Problem(*_checked(A, Y), *limits).solve(penalty, residual)
 
 
 def group_lasso_path(A: ArrayLike, Y: ArrayLike, *, penalties: ArrayLike) -> list[Solution]:

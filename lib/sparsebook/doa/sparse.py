@@ -5,7 +5,6 @@ noise differs between sensors, A and Y are first divided by each sensor's noise 
 """
 
 import warnings
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -81,10 +80,11 @@ def l1_svd(
     scene, dictionary = survey(Y, array, n_sources), array.search_grid(grid, elevation_grid)
     noise = _noise(scene, noise_power)
     Y_sv = signal_part(scene, noise)
-    levels = discrepancy(scene, noise, Y_sv.shape[1]), penalty, relative_penalty
-    found = _group_lasso(scene, dictionary, Y_sv, levels)
+    residual = discrepancy(scene, noise, Y_sv.shape[1])
+    found = _group_lasso(scene, dictionary, Y_sv, residual, penalty, relative_penalty)
     for _ in range(whole(refinements, "refinements", 0)):
-        found = _group_lasso(scene, _refined(array, found), Y_sv, levels)
+        dictionary = _refined(array, found)
+        found = _group_lasso(scene, dictionary, Y_sv, residual, penalty, relative_penalty)
     return found
 
 
@@ -140,7 +140,7 @@ def l1_joint(
     scene, dictionary = survey(Y, array, n_sources), array.search_grid(grid, elevation_grid)
     residual = discrepancy(scene, _noise(scene, noise_power), scene.data.n_snapshots)
     Y = scene.data.reduced(array.n_sensors)  # the same YYᴴ, which is all that eq. (4) depends on
-    return _group_lasso(scene, dictionary, Y, (residual, penalty, relative_penalty))
+    return _group_lasso(scene, dictionary, Y, residual, penalty, relative_penalty)
 
 
 def weighted_l1(
@@ -192,7 +192,7 @@ def weighted_l1(
     distances = np.linalg.norm(scene.data.eigenvectors[:, Y_sv.shape[1] :].conj().T @ A, axis=0)
     residual = discrepancy(scene, noise, Y_sv.shape[1])
     weights = np.maximum(relative(distances), 1e-3)
-    return _group_lasso(scene, dictionary, Y_sv, (residual, None, None), weights)
+    return _group_lasso(scene, dictionary, Y_sv, residual, weights=weights)
 
 
 def sparse_bayesian(
@@ -298,10 +298,15 @@ def _noise(scene: Scene, given: float | None) -> float:
 
 
 def _group_lasso(
-    scene: Scene, dictionary: Dictionary, Y: np.ndarray, levels: tuple, weights: Any = None
+    scene: Scene,
+    dictionary: Dictionary,
+    Y: np.ndarray,
+    residual: float,
+    penalty: float | None = None,
+    relative_penalty: float | None = None,
+    weights: np.ndarray | None = None,
 ) -> Estimate:
-    """The spectrum ‖Sᵢ‖² of eq. (9), at the λ given or else at the λ that leaves the residual."""
-    residual, penalty, relative_penalty = levels
+    """The spectrum ‖Sᵢ‖² of eq. (9), at the λ given or else at the λ that leaves `residual`."""
     if penalty is not None and relative_penalty is not None:
         raise ValueError("Give penalty or relative_penalty, not both.")
     A = scene.data.weighted(dictionary.steering)
@@ -310,8 +315,9 @@ def _group_lasso(
         penalty = positive(relative_penalty, "relative_penalty") * (problem.max_penalty() or 1)
     solved = problem.solve(penalty, residual)
     norms = problem.row_norms if weights is None else problem.row_norms / weights
-    proof = {"penalty": solved.penalty, "gap": solved.gap, "converged": solved.converged}
-    return scene.from_spectrum(dictionary, norms**2, **proof)
+    return scene.from_spectrum(
+        dictionary, norms**2, penalty=solved.penalty, gap=solved.gap, converged=solved.converged
+    )
 
 
 def _refined(array: SensorArray, found: Estimate) -> Dictionary:

@@ -99,7 +99,7 @@ def _methods(kind: type) -> list[str]:
 def _public_names(module: str) -> list[str]:
     members = vars(resolve_name(module))
     own = [name for name, thing in members.items() if getattr(thing, "__module__", "") == module]
-    return list(members.get("__all__", [name for name in own if not name.startswith("_")]))
+    return sorted(members.get("__all__", [])) or [name for name in own if not name.startswith("_")]
 
 
 @cache

@@ -12,4 +12,5 @@ from sparsebook.pyramid.power_law import fit_power_law as fit_power_law
 from sparsebook.pyramid.pyramids import Pyramid as Pyramid
 from sparsebook.pyramid.pyramids import feature_pyramid as feature_pyramid
 
+# The names above, without the submodules that importing them leaves here.
 __all__ = [name for name, x in vars().items() if name[0] != "_" and not hasattr(x, "__file__")]

@@ -1,4 +1,4 @@
-"""Channels of an image and their resizing: Ω and R in §III-B of Yang's survey. Chapter 15."""
+"""Channels of an image and their resizing: Ω and R in Yang's §III-B. Chapters 15 and 16."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

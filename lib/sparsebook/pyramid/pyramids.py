@@ -9,8 +9,7 @@ from sparsebook.compute import parallel_map
 from sparsebook.images import MAX_PIXELS, as_rgb
 from sparsebook.options import whole
 from sparsebook.pyramid._machinery.levels import ExactLevels, plan_levels
-from sparsebook.pyramid._machinery.planes import allocate
-from sparsebook.pyramid._machinery.resampling import resample
+from sparsebook.pyramid._machinery.planes import allocate, resample
 from sparsebook.pyramid.channel_types import Features, channel_type
 
 MAX_LEVEL_PIXELS = 4 * MAX_PIXELS  # a part model enlarges every image by an octave

@@ -33,4 +33,5 @@ from sparsebook.spd.simulation import random_atoms as random_atoms
 from sparsebook.spd.simulation import random_mixtures as random_mixtures
 from sparsebook.spd.simulation import sample_covariances as sample_covariances
 
+# The names above, without the submodules that importing them leaves here.
 __all__ = [name for name, x in vars().items() if name[0] != "_" and not hasattr(x, "__file__")]

@@ -26,7 +26,10 @@ _ROWS_AT_A_TIME = 64
 
 
 class _ExampleClassifier(MatrixClassifier):
-    """Keeps the training set, in the frame where its typical member is the identity."""
+    """Keeps the training set, in the frame where its typical member is the identity.
+
+    A subclass's `_judge` gives the classes' scores for a few matrices in that frame.
+    """
 
     def fit(self, S: ArrayLike, y: Any) -> Self:
         """Remember the training set.
@@ -71,9 +74,6 @@ class _ExampleClassifier(MatrixClassifier):
 
     def _framed(self, S: np.ndarray) -> np.ndarray:
         return symmetrised(self.frame_ @ S @ self.frame_.T)
-
-    def _judge(self, S: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
 
 
 class GeodesicNeighbours(_ExampleClassifier):

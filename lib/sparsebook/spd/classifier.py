@@ -334,4 +334,4 @@ class DictionaryClassifier(base.MatrixClassifier, base.DictionaryEstimator):
 
 
 def _rough_residuals(S: np.ndarray, dictionaries: np.ndarray, penalty: float) -> np.ndarray:
-    return np.array([encode(S, A, penalty, (1e-4, 100)).divergence for A in dictionaries])
+    return np.array([encode(S, A, penalty, tolerance=1e-4).divergence for A in dictionaries])

@@ -90,8 +90,9 @@ def sparse_code(
     """
     dictionary = check_atoms("atoms", atoms)
     matrices = as_matrices("S", S, like=("each atom", dictionary))
-    stop = non_negative(tolerance, "tolerance"), whole(max_iterations, "max_iterations", least=0)
-    code = encode(matrices, dictionary, non_negative(penalty, "penalty"), stop)
+    penalty, tolerance = non_negative(penalty, "penalty"), non_negative(tolerance, "tolerance")
+    whole(max_iterations, "max_iterations", least=0)
+    code = encode(matrices, dictionary, penalty, tolerance, max_iterations=max_iterations)
     if not code.converged.all():
         warnings.warn(
             f"{np.sum(~code.converged)} of {code.converged.size} codes stopped short, at a duality "
@@ -131,16 +132,15 @@ def reconstruct(coefficients: ArrayLike, atoms: ArrayLike) -> np.ndarray:
 
 
 def encode(
-    S: np.ndarray, atoms: np.ndarray, penalty: float, stop: tuple = (1e-7, 100), slopes: Any = None
+    S: np.ndarray, atoms: np.ndarray, penalty: float, tolerance: float = 1e-7, **options: Any
 ) -> SparseCode:
     """`sparse_code` for checked atoms, without the warning.
 
-    `stop` holds the tolerance and the most iterations.
-    If given, `slopes` (N, n, n) receives the derivative of each objective by its mixture,
-    the constraint's multiplier included.
+    The `options` are `max_iterations`, and `gradients` (N, n, n), which receives the derivative of
+    each objective by its mixture, the constraint's multiplier included.
     """
-    x, statistics = solve_codes(S, atoms, penalty, stop, slopes)
+    x, statistics = solve_codes(S, atoms, penalty, tolerance, **options)
     x = x.reshape(*S.shape[:-2], len(atoms))
     divergence, gap, iterations = statistics.T.reshape(3, *S.shape[:-2])
     objective = divergence + penalty * x.sum(axis=-1)  # eq. (2)
-    return SparseCode(x, divergence, objective, gap, gap <= stop[0], iterations.astype(int))
+    return SparseCode(x, divergence, objective, gap, gap <= tolerance, iterations.astype(int))

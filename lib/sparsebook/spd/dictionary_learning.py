@@ -22,7 +22,6 @@ from sparsebook.spd.simulation import Seed
 
 DEFAULT_ITERATIONS = {"gradient": 10, "parallel_sum": 10, "joint": 60}
 _CANDIDATES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)
-_PASSES = 60
 
 
 @dataclass(eq=False, repr=False)
@@ -371,7 +370,7 @@ def choose_n_atoms(
     residuals, supports = np.empty((2, len(sizes)))
     for index, size in enumerate(progress_bar(sizes, label="Trying sizes")):
         atoms = initial_atoms(training, size, "sample", generator)
-        atoms = learn_jointly(training, atoms, 0.0, _PASSES, lambda _: None)
+        atoms = learn_jointly(training, atoms, 0.0, DEFAULT_ITERATIONS["joint"], lambda _: None)
         code = encode(held_out, atoms, 0.0)
         residuals[index] = code.divergence.mean()
         supports[index] = np.count_nonzero(code.coefficients, axis=1).mean()

@@ -5,16 +5,15 @@ xᵢ (S⁻¹ − Ŝ⁻¹ + W), where W is the multiplier of Ŝ ⪯ S. The paper'
 """
 
 from collections.abc import Callable, Collection
-from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 from scipy.special import log_softmax
 
 from sparsebook.spd._machinery.validation import symmetrised, unit_trace
 from sparsebook.spd.coding import SparseCode, encode
 
-Loss = Callable[..., tuple[float, np.ndarray]]  # atoms -> value, gradient
+Loss = Callable[..., tuple[float, np.ndarray]]  # atoms and perhaps a batch -> value, gradient
 Report = Callable[[float], None]
 
 # Descent needs the objective to a few digits only, and each digit costs a Newton step.
@@ -59,7 +58,7 @@ def code_with_slopes(
     array([ 0.5, -1. ])
     """
     slopes = np.empty(S.shape)
-    return encode(S, atoms, penalty, (tolerance, 100), slopes), slopes
+    return encode(S, atoms, penalty, tolerance, gradients=slopes), slopes
 
 
 def coding_loss(S: np.ndarray, penalty: float, tolerance: float = _TOLERANCE) -> Loss:
@@ -105,7 +104,7 @@ def descend(
 
     Each atom is L F Fᵀ Lᵀ over its trace, where L is its starting Cholesky factor and F starts
     at the identity. That keeps it semidefinite, and the steps ignore the features' units.
-    First comes one step of Adam for each of the `batches`, which `loss` takes too.
+    First comes one step of Adam for each of the `batches`, if `loss` is a `coding_loss`.
     """
     start = np.linalg.cholesky(atoms)
 
@@ -121,6 +120,9 @@ def descend(
         by_raw = (by_atoms - radial * np.eye(n)) / np.einsum("...aa", raw)[..., None, None]
         return value, (2 * start.mT @ by_raw @ roots).ravel()
 
+    def after_step(intermediate_result: OptimizeResult) -> None:
+        report(intermediate_result.fun)
+
     n = atoms.shape[-1]
     first = np.broadcast_to(np.eye(n), atoms.shape).ravel()
     momentum, power = 0 * first, 0.0
@@ -131,6 +133,7 @@ def descend(
         size = np.sqrt(n * power / (1 - 0.98 ** (step + 1)) + 1e-12)
         first = first - 0.5 * (1 - step / len(batches)) * momentum / np.repeat(size, n * n)
     options = {"maxfun": n_passes, "maxiter": n_passes, "maxcor": 20, "ftol": 1e-7, "gtol": 0}
-    solve = partial(minimize, value_and_gradient, jac=True, method="L-BFGS-B", options=options)
-    best = solve(first, callback=lambda intermediate_result: report(intermediate_result.fun))
-    return unit_trace(unpack(best.x)[1])
+    best = minimize(
+        value_and_gradient, first, jac=True, method="L-BFGS-B", callback=after_step, options=options
+    ).x
+    return unit_trace(unpack(best)[1])

@@ -54,14 +54,19 @@ class Solution:
     converged: bool
 
 
+@dataclass(eq=False)
 class Problem:
     """Checked complex `A` and `Y`. Each solve starts from the `row_norms` that the last left."""
 
-    def __init__(self, A: np.ndarray, Y: np.ndarray, stop: tuple = (TOLERANCE, MAX_ITERATIONS)):
-        self.A, self.Y, (self.tolerance, self.max_iterations) = A, Y, stop
-        self.atoms, self.row_norms = np.array(A.T, order="C"), np.zeros(A.shape[1])
-        self.columns, self.rotation = np.array(Y.T, order="C", ndmin=2), None
-        if len(self.columns) > len(Y):  # only YYᴴ matters, so a square factor of it will do
+    A: np.ndarray
+    Y: np.ndarray
+    tolerance: float = TOLERANCE
+    max_iterations: int = MAX_ITERATIONS
+
+    def __post_init__(self) -> None:
+        self.atoms, self.row_norms = np.array(self.A.T, order="C"), np.zeros(self.A.shape[1])
+        self.columns, self.rotation = np.array(self.Y.T, order="C", ndmin=2), None
+        if len(self.columns) > len(self.Y):  # only YYᴴ matters, so a square factor of it will do
             self.rotation, self.columns = np.linalg.qr(self.columns)
 
     def max_penalty(self) -> float:

@@ -127,7 +127,7 @@ def _price(likelihood: Likelihood, fit: Fit) -> float:
 def _sparse_peaks(data: Snapshots, space: Directions, rank: int) -> np.ndarray:
     """The peaks of l1-SVD as points, the highest first."""
     columns = rank or (1 if data.n_snapshots >= 2 * data.n_sensors else data.n_sensors)
-    problem = Problem(data.weighted(space.grid_steering), data.reduced(columns), (1e-3, 200))
+    problem = Problem(data.weighted(space.grid_steering), data.reduced(columns), tolerance=1e-3)
     problem.penalised(_START_PENALTY * problem.max_penalty())
     norms = problem.row_norms
     active = np.argsort(-norms)[: np.count_nonzero(norms > (0.05 * norms.max() if rank else 0))]

@@ -11,7 +11,7 @@ from sparsebook.doa.covariance import source_count
 from sparsebook.doa.estimates import Estimate
 from sparsebook.doa.sound.bands import Bands, band_covariances
 from sparsebook.doa.sound.recordings import Channels, File, Recording, from_file, from_samples
-from sparsebook.doa.sound.sources import Facing, find_sources
+from sparsebook.doa.sound.wideband import Facing, find_sources
 from sparsebook.options import positive
 
 _BLOCK_FRAMES = 16_384

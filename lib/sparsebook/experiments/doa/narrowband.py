@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from sparsebook import doa
-from sparsebook.doa.sweeps import Method
+from sparsebook.doa.simulation import Method
 from sparsebook.experiments import Record
 
 _SEED, _TRIALS = 2005, 1000

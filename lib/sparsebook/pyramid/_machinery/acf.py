@@ -1,4 +1,4 @@
-"""The compiled loops behind the ACF channels, on the planes of `resampling`.
+"""The compiled loops behind the ACF channels, on maps stored as `planes`.
 
 Rows stream through ring buffers that stay in cache, where row y is ``ring[y % len(ring)]``.
 """
@@ -11,10 +11,16 @@ from numpy import ndarray as Array
 
 from sparsebook.compute import kernel, parallel_map, thread_count
 from sparsebook.lanes import WIDTH_32, aligned_zeros, load, store
-from sparsebook.pyramid._machinery.planes import allocate
-from sparsebook.pyramid._machinery.resampling import Filters, filters, mix_columns, mix_rows, step
+from sparsebook.pyramid._machinery.planes import (
+    Filters,
+    allocate,
+    filters,
+    mix_columns,
+    mix_rows,
+    step,
+)
 
-CELL = 4
+CELL, N_CHANNELS = 4, 10
 _CELLS_PER_THREAD = 2000  # less work than this is done before another thread has woken
 _STRIDE = 32  # pixels in one turn of a vectorised loop. Whole turns leave no slow remainder.
 _TRIANGLE = 6 - abs(np.arange(-5, 6, dtype=f32))
@@ -24,7 +30,7 @@ _EDGE = 16  # spare columns on each side of the blurred rows: one cache line
 def sweep(pixels: Array, planes: Array, shape: tuple, smaller: tuple | None) -> tuple[Array, Array]:
     """`acf_channels` for a whole image of `shape` cells, in one band of rows for each thread."""
     (rows, columns), (height, width) = shape, (CELL * side for side in smaller or (0, 0))
-    cells, half = allocate([(rows, 10, columns), (height, 3, width)])
+    cells, half = allocate([(rows, N_CHANNELS, columns), (height, 3, width)])
     n_bands = max(1, min(thread_count(), rows * columns // _CELLS_PER_THREAD, rows))
     bands = pairwise(rows * band // n_bands for band in range(n_bands + 1))
     taps = filters(CELL * rows, height or 1, CELL * columns, width or 1, False)
@@ -157,7 +163,7 @@ def _normalise_row(
 ) -> None:
     """Divide the magnitude by its local mean, a separable 11-tap triangle."""
     wide, line, row = gradients.shape[2], scratch[0, 0, _EDGE - 5 :], ring[y % 4, 0]
-    starts = scratch[0, 2].view(np.int32)  # of the rows that the triangle covers
+    starts = scratch[0, 2].view(np.int32)  # of the 11 rows; a step cannot allocate
     for k in range(11):
         starts[k] = _mirror(y + k - 5, height) % 12 * 2 * wide
     for x in range(0, wide, _STRIDE):

@@ -1,4 +1,4 @@
-"""The compiled loops behind `fhog`, on the planes of `resampling`."""
+"""The compiled loops behind `fhog`, on maps stored as `planes`."""
 
 import numpy as np
 from numpy import float32 as f32
@@ -15,10 +15,8 @@ def vote(planes: np.ndarray, unit: float, cell: int, votes: np.ndarray) -> None:
     height, _, width = planes.shape
     n_columns = votes.shape[2]
     magnitudes, directions = np.zeros(width, f32), np.zeros(width, np.uint32)
-    lefts, shares = np.empty(width, np.uint32), np.empty(width, f32)
-    for x in range(width):
-        position = (x + 0.5) / cell + 0.5
-        lefts[x], shares[x] = int(position), position - int(position)
+    positions = (np.arange(width) + 0.5) / cell + 0.5
+    lefts, shares = positions.astype(np.uint32), (positions % 1).astype(f32)
     for y in range(1, min(height - 1, (len(votes) - 2) * cell)):
         above, here, below = planes[y - 1], planes[y], planes[y + 1]
         for x in range(width - 2):

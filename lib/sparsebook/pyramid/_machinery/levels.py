@@ -59,7 +59,10 @@ plan_levels = lru_cache(maxsize=256)(Plan)
 
 
 class ExactLevels(dict[int, np.ndarray]):
-    """Channels by level. Those that serve one level alone are made on demand, unless `keep_all`."""
+    """The channels of the exact levels, by level.
+
+    Between the octaves, those that serve one level alone are made on demand, unless `keep_all`.
+    """
 
     def __init__(self, rgb: np.ndarray, kind: ChannelType, plan: Plan, keep_all: bool) -> None:
         self.kind, self.plan = kind, plan

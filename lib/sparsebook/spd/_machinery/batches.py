@@ -23,12 +23,14 @@ _ENTRIES_AT_A_TIME = 2**16
 
 
 def solve_codes(
-    S: np.ndarray, atoms: np.ndarray, penalty: float, stop: tuple, gradients: np.ndarray | None
+    S: np.ndarray,
+    atoms: np.ndarray,
+    penalty: float,
+    tolerance: float,
+    max_iterations: int = 100,
+    gradients: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients (N, K), and for each matrix its divergence, gap and iteration count.
-
-    `stop` holds the tolerance and the most iterations.
-    """
+    """The coefficients (N, K), and for each matrix its divergence, gap and iteration count."""
     K, n, _ = atoms.shape
     if K > MAX_ATOMS or atoms.size > MAX_DICTIONARY_ENTRIES:
         raise ValueError(
@@ -42,7 +44,7 @@ def solve_codes(
     frame = _balancing_frame(np.tensordot(weights, atoms, axes=1))
     framed_atoms = symmetrised(frame @ atoms @ frame.T) * weights[:, None, None]
     coefficients, statistics = np.empty((len(stack), K)), np.empty((len(stack), 3))
-    budget = np.array([min(stop[1], 2**31)], np.int64)
+    budget = np.array([min(max_iterations, 2**31)], np.int64)
 
     def solve_chunk(part: slice) -> None:
         if budget[0] < 0:
@@ -55,7 +57,7 @@ def solve_codes(
             raise
         codes = np.empty((len(factors), 1, K + 3))
         slopes = np.empty((0 if gradients is None else len(factors), n, n))
-        problems = factors, framed_atoms, penalties, float(stop[0]), budget
+        problems = factors, framed_atoms, penalties, float(tolerance), budget
         solve_batch(problems, workspace(K, n), codes, slopes)
         coefficients[part], statistics[part] = codes[:, 0, :K] * weights, codes[:, 0, K:]
         if gradients is not None:
@@ -110,7 +112,7 @@ def check_pair(X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return first, second
 
 
-def over_pairs(formula: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+def over_pairs(formula: Callable) -> Callable[..., np.ndarray]:
     """Broadcast a `formula` for two stacks of equal length, which gives NaN for a faulty pair."""
 
     @wraps(formula)

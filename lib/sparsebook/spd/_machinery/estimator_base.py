@@ -31,9 +31,6 @@ class MatrixEstimator(BaseEstimator):
 class DictionaryEstimator(MatrixEstimator):
     """An estimator that learns ``atoms_`` at the data's ``scale_``, and can be saved."""
 
-    atoms_: np.ndarray
-    scale_: float
-
     def save(self, path: PathLike) -> None:
         """Write the settings and all that was learned to an ``.npz`` file.
 
@@ -155,7 +152,7 @@ def sample_weights(
     classes: np.ndarray, labels: np.ndarray, class_weight: Any, sample_weight: ArrayLike | None
 ) -> np.ndarray:
     """Each sample's own weight times its class's."""
-    given = np.ones(len(labels)) if sample_weight is None else sample_weight
+    given = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, float)
     w = numbers(given, "sample_weight", shape=labels.shape)
     if isinstance(class_weight, dict):
         if set(class_weight) - set(classes) and set(classes) - set(class_weight):
@@ -176,7 +173,7 @@ def resampled(members: np.ndarray, w: np.ndarray, count: float) -> np.ndarray:
 
 
 class MatrixClassifier(ClassifierMixin, MatrixEstimator):
-    """A classifier of matrices, for labels of any type, by a score for each class."""
+    """A classifier of matrices, for labels of any type. Its `_scores` rate each class."""
 
     def predict(self, S: ArrayLike) -> np.ndarray:
         """Label each matrix with the class of the highest score.
@@ -264,6 +261,3 @@ class MatrixClassifier(ClassifierMixin, MatrixEstimator):
         if predicted.shape != labels.shape:
             raise ValueError(f"y has shape {labels.shape}; expected {predicted.shape}.")
         return float(np.average(predicted == labels, weights=sample_weight))  # type: ignore[arg-type]
-
-    def _scores(self, S: ArrayLike) -> np.ndarray:
-        raise NotImplementedError

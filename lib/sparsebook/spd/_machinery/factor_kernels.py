@@ -1,6 +1,7 @@
 """Checking, factoring and diagonalising stacks of matrices, one matrix to a lane."""
 
 from math import sqrt
+from typing import Any
 
 import numpy as np
 
@@ -23,16 +24,20 @@ def invariants(
 ) -> np.ndarray:
     """log det and the trace of each X Y⁻¹, as two rows. Without Y, only log det X.
 
-    log det is NaN for a faulty matrix. `factors` receives G⁻¹ F, for X = F Fᵀ and Y = G Gᵀ.
+    log det is NaN for a faulty matrix. `factors` receives the Cholesky factor F of X, or with a Y
+    of factor G, the ratio G⁻¹ F.
     """
     pair, side = (flattened(X), flattened(Y)), padded(X.shape[-1])
     values, memory = np.empty((1 + bool(len(Y)), len(pair[0]))), lanes.allocate(3, side, side + 1)
-    _divide_stacks(pair, (resolution(X), resolution(Y)), memory, (values, factors))
+    _divide_stacks(*pair, (resolution(X), resolution(Y)), memory, values, factors)
     return values
 
 
 def eigenpairs(factors: np.ndarray, *, vectors: bool = True) -> tuple[np.ndarray, np.ndarray]:
-    """Each F Fᵀ's eigenvalues and, if `vectors`, as rows its eigenvectors times their roots."""
+    """Each F Fᵀ's eigenvalues and, as rows, its eigenvectors times their roots.
+
+    Without `vectors` it may be quicker, and the second result means nothing.
+    """
     if factors.shape[-1] <= _LARGE_SIDE:
         return _rotate(factors)
     S = factors @ factors.mT
@@ -63,8 +68,10 @@ def resolution(array: np.ndarray) -> float:
 
 
 @kernel(_nrt=False)
-def _divide_stacks(pair: tuple, limits: tuple, memory: np.ndarray, results: tuple) -> None:
-    (X, Y), (out, ratios) = pair, results
+def _divide_stacks(
+    X: np.ndarray, Y: np.ndarray, limits: tuple, memory: np.ndarray, out: np.ndarray, ratios: Any
+) -> None:
+    """The work of `invariants`, which overwrites `out` and `ratios`. `limits` are resolutions."""
     M, n = as_lanes(memory), X.shape[1]
     F, G, work = M[0], M[1], M[2]
     for first in range(0, len(X), WIDTH):

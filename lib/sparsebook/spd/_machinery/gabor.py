@@ -51,10 +51,10 @@ def _filter_bank(image: np.ndarray, waves: np.ndarray, out: np.ndarray) -> None:
                 cos_cos, cos_sin = _filter(by_cos[y], 0, _STRIP, down)
                 sin_cos, sin_sin = _filter(by_sin[y], 0, _STRIP, down)
                 cos_cos -= leak * load(brightness[y], 0, _STRIP)
-                for sign in range(1, -2 if turn % 4 else 0, -2):  # θ, and π − θ if that differs
+                for side in range(2 if turn % 4 else 1):  # θ, and π − θ if that differs
+                    sign, plane = (-1, 8 - turn) if side else (1, turn)
                     real, imaginary = cos_cos - sign * sin_sin, sin_cos + sign * cos_sin
-                    magnitude = sqrt(real * real + imaginary * imaginary)
-                    store(out[sign * turn % 8, y], left, magnitude, count)
+                    store(out[plane, y], left, sqrt(real * real + imaginary * imaginary), count)
 
 
 @inlined(_nrt=False, cache=False)

@@ -66,36 +66,42 @@ class Vectors(NamedTuple):
     packed: LaneArray  # room for one packed matrix
 
 
-def workspace(n_atoms: int, n: int) -> tuple[np.ndarray, ...]:
-    """Memory for problems with `n_atoms` atoms of size n × n, reused from one group to the next."""
+class Workspace(NamedTuple):
+    """The solver's memory, reused from one group of problems to the next."""
+
+    atoms: np.ndarray  # B: one packed lower triangle a row, the diagonal halved
+    curved: np.ndarray  # G: the atoms after half of the Hessian's operator
+    operator: np.ndarray  # a block of that operator's rows
+    hessian: np.ndarray  # H, or with many atoms the operator
+    matrices: np.ndarray
+    vectors: np.ndarray
+
+
+def workspace(n_atoms: int, n: int) -> Workspace:
+    """Memory for problems with `n_atoms` atoms of size n × n."""
     K, side, m = padded(n_atoms), padded(n), padded(n * (n + 1) // 2)
     order = min(K, MANY_ATOMS * m + 1)
     m += 1  # rows of a power-of-two length would compete for the same cache lines
-    return (
-        lanes.allocate(K, m),  # B: the atoms, one packed lower triangle a row, the diagonal halved
-        lanes.allocate(K, m),  # G: the atoms after half of the Hessian's operator
-        lanes.allocate(BLOCK, m + n),  # a block of that operator's rows
-        lanes.allocate(order, order + 1),  # H: the Hessian, or with many atoms the operator
-        lanes.allocate(len(Matrices._fields), side, side + 1),
-        lanes.allocate(len(Vectors._fields), max(K + 3, m)),
-    )
+    rest = (len(Matrices._fields), side, side + 1), (len(Vectors._fields), max(K + 3, m))
+    shapes = (K, m), (K, m), (BLOCK, m + n), (order, order + 1), *rest
+    return Workspace(*(lanes.allocate(*shape) for shape in shapes))
 
 
 @kernel(_nrt=False)
-def solve_batch(problems: tuple, memory: tuple, codes: np.ndarray, gradients: np.ndarray) -> None:
+def solve_batch(inputs: tuple, memory: Workspace, codes: np.ndarray, gradients: np.ndarray) -> None:
     """Code each target ``factors[j] @ factors[j].T``, overwriting `codes` and `gradients`.
 
-    Another thread may lower ``max_iterations[0]`` to end the work early. ``codes[j, 0]`` holds the
-    coefficients, the divergence, the relative gap and the iteration count. Unless it is empty,
-    `gradients` receives S⁻¹ − Ŝ⁻¹ + W.
+    The first line names the `inputs`. Another thread may lower ``max_iterations[0]`` to end the
+    work early. Each of `codes` is a matrix of one row: the coefficients, the divergence, the
+    relative gap and the iteration count. Unless it is empty, `gradients` receives S⁻¹ − Ŝ⁻¹ + W.
     """
-    factors, atoms, penalties, tolerance, max_iterations = problems
-    n, K, matrices, vectors = factors.shape[1], len(atoms), memory[4], memory[5]
-    B, G, H = as_lanes(memory[0]), as_lanes(memory[1]), as_lanes(memory[3])
-    M = lanes.named_rows(as_lanes(matrices), Matrices)
-    V = lanes.named_rows(as_lanes(vectors), Vectors)
+    factors, atoms, penalties, tolerance, max_iterations = inputs
+    n, K = factors.shape[1], len(atoms)
+    B, G, H = as_lanes(memory.atoms), as_lanes(memory.curved), as_lanes(memory.hessian)
+    M = lanes.named_rows(as_lanes(memory.matrices), Matrices)
+    V = lanes.named_rows(as_lanes(memory.vectors), Vectors)
     for first in range(0, len(factors), WIDTH):
-        algebra.gather(matrices[0], factors, first)
+        algebra.gather(memory.matrices[0], factors, first)
         _whiten(atoms, penalties, B, M, V, K, n)
         _start(B, M, V, K, n)
 
@@ -114,7 +120,7 @@ def solve_batch(problems: tuple, memory: tuple, codes: np.ndarray, gradients: np
                 break
             iterations += running
             if n < _LARGE_SIDE or _has_many_atoms(K, n):
-                _curve_by_operator(B, G, as_lanes(memory[2]), H, M, K, n)
+                _curve_by_operator(B, G, as_lanes(memory.operator), H, M, K, n)
             else:
                 _curve_by_products(B, G, M, K, n)
             _factor_hessian(B, G, H, V, K, n)
@@ -132,8 +138,8 @@ def solve_batch(problems: tuple, memory: tuple, codes: np.ndarray, gradients: np
             _gradient(M, n)
         gap = most(objective - bound, 0.0) / most(objective, 1.0)
         V.best[K], V.best[K + 1], V.best[K + 2] = divergence, gap, iterations
-        algebra.scatter(vectors, codes, first)
-        algebra.scatter(matrices[0], gradients, first)
+        algebra.scatter(memory.vectors, codes, first)
+        algebra.scatter(memory.matrices[0], gradients, first)
 
 
 @step

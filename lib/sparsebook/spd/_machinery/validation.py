@@ -10,7 +10,7 @@ MAX_SIDE = 256
 
 
 def as_matrices(
-    name: str, matrices: ArrayLike, stack: bool = False, like: tuple = ()
+    name: str, matrices: ArrayLike, stack: bool = False, like: tuple[str, np.ndarray] | None = None
 ) -> np.ndarray:
     """`matrices` as an array of shape (..., n, n), or for a `stack` (N, n, n) with N ≥ 1.
 
@@ -43,7 +43,7 @@ def factorise(name: str, matrices: np.ndarray, part: slice = slice(None)) -> np.
     if faulty.any():
         index = np.unravel_index(faulty.argmax() + (part.start or 0), matrices.shape[:-2])
         label = f"{name}[{', '.join(map(str, index))}]" if index else name
-        _check_semidefinite(label, matrices[index])
+        _explain_fault(label, matrices[index])
         raise ValueError(
             f"{label} is singular. Likely cause: a constant or redundant feature, as after an "
             "average reference, or fewer samples than features. Drop one such feature, or add a "
@@ -66,7 +66,7 @@ def check_atoms(name: str, atoms: ArrayLike) -> np.ndarray:
     # A ridge lets the compiled check pass singular atoms. Any suspect gets a closer look.
     ridged = array * (1 + _rounding(array) * np.eye(array.shape[-1]))
     for index in np.flatnonzero(np.isnan(invariants(ridged)[0])):
-        _check_semidefinite(f"{name}[{index}]", array[index])
+        _explain_fault(f"{name}[{index}]", array[index])
     clean = symmetrised(array)
     try:
         factorise(name, unit_trace(clean[clean.any(axis=(1, 2))]).sum(axis=0))
@@ -93,7 +93,8 @@ def _rounding(array: np.ndarray) -> float:
     return max(1e-7, 100 * resolution(array))
 
 
-def _check_semidefinite(label: str, given: np.ndarray) -> None:
+def _explain_fault(label: str, given: np.ndarray) -> None:
+    """Raise if a matrix is not finite, not symmetric or indefinite. It may be singular."""
     matrix = given.astype(float)
     if not np.isfinite(matrix).all():
         raise ValueError(

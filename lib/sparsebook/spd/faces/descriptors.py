@@ -24,7 +24,7 @@ _LEAST_CONTRAST = 0.01
 def face_features(image: ArrayLike) -> np.ndarray:
     """The 19 face features of §3.3 at each pixel, before a window's normalisation.
 
-    Chapter 8 teaches it.
+    They are computed in single precision. Chapter 8 teaches it.
 
     Parameters
     ----------

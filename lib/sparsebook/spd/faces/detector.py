@@ -11,7 +11,7 @@ from scipy.ndimage import binary_dilation, maximum_filter
 
 from sparsebook.boxes import Detections, suppress
 from sparsebook.images import as_grey
-from sparsebook.options import finite, numbers
+from sparsebook.options import finite
 from sparsebook.progress import progress_bar
 from sparsebook.spd.classifier import DictionaryClassifier
 from sparsebook.spd.dictionary_learning import DictionaryLearning
@@ -57,7 +57,7 @@ def face_score(residuals: ArrayLike, *, gaussian: bool = False) -> np.ndarray:
     >>> spd.face_score([0.0, 2.0]).round(2)
     array([1.  , 0.14])
     """
-    values = numbers(residuals, "residuals")
+    values = finite(np.asarray(residuals, float), "residuals")
     bandwidth = values.std() ** (1 if gaussian else 2) if values.size else 0
     return np.exp(-0.5 * (values / bandwidth) ** 2) if bandwidth else np.zeros(values.shape)
 
@@ -337,7 +337,7 @@ def find_modes(scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     >>> spd.find_modes([[0.0, 4.0, 3.0]])
     (array([[0. , 1.3]]), array([4.]))
     """
-    values = finite(scores, "scores", ("rows", "columns")).astype(float)
+    values = finite(np.asarray(scores, float), "scores", ("rows", "columns"))
     if values.size == 0:
         return np.empty((0, 2)), np.empty(0)
     y, x = np.nonzero(values == maximum_filter(values, 3))
