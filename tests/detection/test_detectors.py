@@ -189,10 +189,10 @@ def test_the_part_models_scan_agrees_with_placing_parts_in_a_crop():
     assert dpm.scorer.place(window)[1][0] == pytest.approx(best[2], abs=0.01)
 
 
-@given(st.integers(3, 60), st.integers(4, 60))
-def test_correlation_is_a_dot_product_at_each_place(rows, columns):
+@given(st.integers(3, 60), st.integers(4, 60), st.integers(1, 4))
+def test_correlation_is_a_dot_product_at_each_place(rows, columns, n_filters):
     rng = np.random.default_rng(0)
-    maps, filters = rng.random((rows, columns, 2)), rng.random((2, 3, 4, 2))
+    maps, filters = rng.random((rows, columns, 2)), rng.random((n_filters, 3, 4, 2))
     windows = sliding_window_view(maps, (3, 4, 2))[:, :, 0]
     expected = np.einsum("rcijk,fijk->frc", windows, filters)
     np.testing.assert_allclose(correlate(maps, filters), expected, rtol=1e-5)

@@ -25,7 +25,7 @@ def correlate(
     rows, columns = len(maps) + 2 * top, maps.shape[1] + 2 * left
     if height > rows or width > columns:
         return np.empty((len(filters), 0, 0), np.float32)
-    spare = 1 + (_RUN + width) // (rows * columns)  # channels, for the last run to read into
+    spare = 1 + (2 * _RUN + width) // (rows * columns)  # channels, for the last run to read into
     planes = np.zeros((n_channels + spare, rows, columns), np.float32)
     planes[:n_channels, top : rows - top, left : columns - left] = np.moveaxis(maps, 2, 0)
     sums = np.empty((len(filters), rows - height + 1, columns), np.float32)
@@ -36,18 +36,20 @@ def correlate(
 @kernel(_nrt=False)
 def _correlate(planes: np.ndarray, taps: np.ndarray, sums: np.ndarray) -> None:
     """Overwrite `sums`, taking each plane as one long row."""
-    for x in range(0, sums[0].size, _RUN):
-        for f in range(0, len(taps), 2):  # loads are the slow part, so two filters share each
+    # Two sums are made at once: of two filters, which share each load, or of a lone one's two runs.
+    other, ahead = (1, 0) if len(taps) % 2 == 0 else (0, _RUN)
+    for x in range(0, sums[0].size, _RUN + ahead):
+        for f in range(0, len(taps), 1 + other):
             first, second = 0 * load(planes, x, _RUN), 0 * load(planes, x, _RUN)  # zeros
             for c, y in np.ndindex(taps.shape[1:3]):
                 for k in range(taps.shape[3]):
                     samples = load(planes[c, y], x + k, _RUN)
                     first += taps[f, c, y, k] * samples
-                    if f + 1 < len(taps):
-                        second += taps[f + 1, c, y, k] * samples
+                    if ahead:
+                        samples = load(planes[c, y], x + _RUN + k, _RUN)
+                    second += taps[f + other, c, y, k] * samples
             store(sums[f], x, first, sums[0].size - x)
-            if f + 1 < len(taps):
-                store(sums[f + 1], x, second, sums[0].size - x)
+            store(sums[f + other], x + ahead, second, sums[0].size - x - ahead)
 
 
 @kernel(fastmath={"nnan", "nsz"})
