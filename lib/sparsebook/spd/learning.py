@@ -1,7 +1,7 @@
 """Learning a dictionary, eq. (3), from a batch or online: Sivalingam et al. §2.
 
-Chapters 5, 6 and 9 teach it.
 These functions take checked arrays and the paper's λ. `DictionaryLearning` is their public face.
+Chapters 5, 6 and 9 teach it.
 """
 
 from typing import Any

@@ -166,8 +166,7 @@ class SubspaceLikelihood(Likelihood):
     entries errs with variance vⱼ = nⱼ + τ²/M: nⱼ from noise, and τ² from relative errors of gain
     and phase. The cost is Σ ρⱼ/vⱼ + (dimensions left) log vⱼ, at the best τ². At τ = 0 this is
     Viberg and Ottersten's weighted subspace fitting. At large τ it judges a source against the
-    misfit, as an F-test does.
-    Unless it is `white`, noise also tilts the eigenvectors.
+    misfit, as an F-test does. Unless it is `white`, noise also tilts the eigenvectors.
     """
 
     def __init__(self, data: Snapshots, rank: int, *, white: bool = True) -> None:

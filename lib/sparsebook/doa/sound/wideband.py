@@ -18,13 +18,13 @@ from sparsebook.doa.estimates import Estimate, relative
 from sparsebook.doa.sound.bands import Bands
 from sparsebook.doa.sound.rooms import SPEED_OF_SOUND
 
+Facing = ArrayLike | None
+OVERHEAD = 80.0  # degrees of elevation, beyond which an azimuth means little
 _LOADING = 0.05  # noise added to data and model, so that neither trusts the calibration too far
 _WALL_ELEVATIONS = (0.1, 0.35)  # radians, up and down, of the sound that circles
 _PHASE_STEP = 0.1  # radians between the entries of the table of delays
 _FLATNESS = 0.08  # how hard each wave's spectrum is pulled towards a flat one
 _FRAME = np.sqrt([[2, 3, 5], [11, 7, 13], [19, 23, 17]])  # askew to any line or plane in practice
-Facing = ArrayLike | None
-OVERHEAD = 80.0  # degrees of elevation, beyond which an azimuth means little
 
 _SPARE_WAVES = 3  # beyond the sources, for the strongest echoes
 _MOST_WAVES = 12  # unless more sources are asked for
@@ -34,6 +34,42 @@ _EVIDENCE = 40.0  # nats that the best wave must add. Noise gives it up to one f
 _ABOVE_DIFFUSE = 0.3  # a weaker wave may be just unevenness in the reverberation
 _DRAWN_WIDTH = 2.0  # degrees, of each wave's bump in the spectrum
 _ONE_SIDED = "Without the dead microphone, the array cannot tell its two sides apart."
+
+
+def find_sources(
+    bands: Bands, positions: np.ndarray, n_sources: int | None, facing: Facing
+) -> Estimate:
+    """Fit waves to `bands`, heard at `positions`, until they outnumber the sources."""
+    grid, n_live = np.arange(360.0), len(bands.channels)
+    nothing = partial(Estimate, np.empty(0), grid, 0 * grid, np.empty(0), powers=np.empty(0))
+    if n_live < 2 or n_sources == 0:
+        return nothing()
+    wavelength = SPEED_OF_SOUND / bands.frequencies[-1]
+    array = _flattened(positions[bands.channels], wavelength, facing)
+    field = SoundField(bands, array)
+    # The broader the beam, the more the waves overlap and the longer they take to settle.
+    effort = int(np.clip(round(2 / array.aperture), 1, 3))
+    field.improve(_SETTLING_STEPS)
+    wanted = n_sources or 1
+    while len(field.points) < min(wanted + _SPARE_WAVES, max(_MOST_WAVES, n_sources or 0)):
+        field.add_wave()
+        field.improve(effort * _STEPS_PER_WAVE)
+        wanted = n_sources or _count(_grouped(field)[2])
+    field.improve(effort * _SETTLING_STEPS)
+    angles, elevations, powers = sources = _grouped(field, at_least=n_sources or 1)
+    if field.evidence(above_diffuse=0.0 if n_sources else _ABOVE_DIFFUSE) < _EVIDENCE:
+        faint = powers[0] > 0.08 and field.evidence(above_diffuse=0.0) > _EVIDENCE
+        return nothing(doubts=("Reverberation may hide a source.",) * int(faint))
+    count = min(n_sources or _count(powers), len(powers), n_live - 1)
+    order = np.argsort(angles[:count])
+    above = elevations[order] if field.space.dimensions > 1 else None
+    bumps = np.exp(-0.5 * (angle_between(grid[:, None], angles) / _DRAWN_WIDTH) ** 2)
+    doubts = _doubts(field, sources, count, counted=n_sources is None)
+    if facing is None and n_live < len(positions):
+        intact = _flattened(positions, wavelength, None).axes(horizontal=False)
+        doubts += (_ONE_SIDED,) * (len(intact) > field.space.dimensions)
+    spectrum = relative(bumps @ powers)
+    return Estimate(angles[order], grid, spectrum, above, powers=powers[order], doubts=doubts)
 
 
 class SoundField:
@@ -150,42 +186,6 @@ def _backgrounds(positions: np.ndarray, ratios: np.ndarray) -> np.ndarray:
     rings = j0(wavenumbers * across * np.cos(tilts)) * np.cos(wavenumbers * up * np.sin(tilts))
     matrices = np.broadcast_arrays(sphere, rings.mean(axis=0), np.eye(len(positions)))
     return np.stack(matrices, axis=1).reshape(len(ratios), 3, -1)
-
-
-def find_sources(
-    bands: Bands, positions: np.ndarray, n_sources: int | None, facing: Facing
-) -> Estimate:
-    """Fit waves to `bands`, heard at `positions`, until they outnumber the sources."""
-    grid, n_live = np.arange(360.0), len(bands.channels)
-    nothing = partial(Estimate, np.empty(0), grid, 0 * grid, np.empty(0), powers=np.empty(0))
-    if n_live < 2 or n_sources == 0:
-        return nothing()
-    wavelength = SPEED_OF_SOUND / bands.frequencies[-1]
-    array = _flattened(positions[bands.channels], wavelength, facing)
-    field = SoundField(bands, array)
-    # The broader the beam, the more the waves overlap and the longer they take to settle.
-    effort = int(np.clip(round(2 / array.aperture), 1, 3))
-    field.improve(_SETTLING_STEPS)
-    wanted = n_sources or 1
-    while len(field.points) < min(wanted + _SPARE_WAVES, max(_MOST_WAVES, n_sources or 0)):
-        field.add_wave()
-        field.improve(effort * _STEPS_PER_WAVE)
-        wanted = n_sources or _count(_grouped(field)[2])
-    field.improve(effort * _SETTLING_STEPS)
-    angles, elevations, powers = sources = _grouped(field, at_least=n_sources or 1)
-    if field.evidence(above_diffuse=0.0 if n_sources else _ABOVE_DIFFUSE) < _EVIDENCE:
-        faint = powers[0] > 0.08 and field.evidence(above_diffuse=0.0) > _EVIDENCE
-        return nothing(doubts=("Reverberation may hide a source.",) * int(faint))
-    count = min(n_sources or _count(powers), len(powers), n_live - 1)
-    order = np.argsort(angles[:count])
-    above = elevations[order] if field.space.dimensions > 1 else None
-    bumps = np.exp(-0.5 * (angle_between(grid[:, None], angles) / _DRAWN_WIDTH) ** 2)
-    doubts = _doubts(field, sources, count, counted=n_sources is None)
-    if facing is None and n_live < len(positions):
-        intact = _flattened(positions, wavelength, None).axes(horizontal=False)
-        doubts += (_ONE_SIDED,) * (len(intact) > field.space.dimensions)
-    spectrum = relative(bumps @ powers)
-    return Estimate(angles[order], grid, spectrum, above, powers=powers[order], doubts=doubts)
 
 
 def _flattened(positions: np.ndarray, wavelength: float, facing: Facing) -> SensorArray:

@@ -62,6 +62,41 @@ def face_score(residuals: ArrayLike, *, gaussian: bool = False) -> np.ndarray:
     return np.exp(-0.5 * (values / bandwidth) ** 2) if bandwidth else np.zeros(values.shape)
 
 
+def find_modes(scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The local maxima of a score map, placed between the grid's points.
+
+    A parabola through a maximum and its two neighbours places it along each axis. Chapter 8
+    teaches it.
+
+    Parameters
+    ----------
+    scores : array_like, shape (rows, columns)
+        Finite scores on a grid.
+
+    Returns
+    -------
+    positions : ndarray, shape (n_modes, 2)
+        Row and column, in steps of the grid.
+    peaks : ndarray, shape (n_modes,)
+        The score at the nearest point of the grid.
+
+    Examples
+    --------
+    >>> from sparsebook import spd
+    >>> spd.find_modes([[0.0, 4.0, 3.0]])
+    (array([[0. , 1.3]]), array([4.]))
+    """
+    values = finite(np.asarray(scores, float), "scores", ("rows", "columns"))
+    if values.size == 0:
+        return np.empty((0, 2)), np.empty(0)
+    y, x = np.nonzero(values == maximum_filter(values, 3))
+    mirrored, peaks = np.pad(values, 1, mode="reflect"), values[y, x]
+    before = np.array([mirrored[y, x + 1], mirrored[y + 1, x]])
+    after = np.array([mirrored[y + 2, x + 1], mirrored[y + 1, x + 2]])
+    shifts = (after - before) / np.maximum(2 * (2 * peaks - before - after), 1e-300)
+    return (shifts + np.array([y, x])).T, peaks
+
+
 @dataclass
 class FaceDetector:
     """Scores 60×60 windows by their `face_covariances`, and finds faces among them.
@@ -311,38 +346,3 @@ def _random_region(picture: ArrayLike, side: int, rng: np.random.Generator) -> n
     top, left = rng.integers(np.subtract(pixels.shape[:2], extent) + 1)
     size = extent * FACE_WINDOW / side
     return _rescaled(as_grey(pixels[top : top + extent, left : left + extent]), (size, size))
-
-
-def find_modes(scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The local maxima of a score map, placed between the grid's points.
-
-    A parabola through a maximum and its two neighbours places it along each axis. Chapter 8
-    teaches it.
-
-    Parameters
-    ----------
-    scores : array_like, shape (rows, columns)
-        Finite scores on a grid.
-
-    Returns
-    -------
-    positions : ndarray, shape (n_modes, 2)
-        Row and column, in steps of the grid.
-    peaks : ndarray, shape (n_modes,)
-        The score at the nearest point of the grid.
-
-    Examples
-    --------
-    >>> from sparsebook import spd
-    >>> spd.find_modes([[0.0, 4.0, 3.0]])
-    (array([[0. , 1.3]]), array([4.]))
-    """
-    values = finite(np.asarray(scores, float), "scores", ("rows", "columns"))
-    if values.size == 0:
-        return np.empty((0, 2)), np.empty(0)
-    y, x = np.nonzero(values == maximum_filter(values, 3))
-    mirrored, peaks = np.pad(values, 1, mode="reflect"), values[y, x]
-    before = np.array([mirrored[y, x + 1], mirrored[y + 1, x]])
-    after = np.array([mirrored[y + 2, x + 1], mirrored[y + 1, x + 2]])
-    shifts = (after - before) / np.maximum(2 * (2 * peaks - before - after), 1e-300)
-    return (shifts + np.array([y, x])).T, peaks
