@@ -36,7 +36,7 @@ class Pool:
             for i in range(1, len(lines)):  # several times faster than cumsum
                 lines[i] += lines[i - 1]
         entries = np.ravel_multi_index(tuple(self.places.reshape(-1, 3).T), table.shape[:3])
-        starts, table = np.arange(0, len(entries) + 1, self.places.shape[-2]), table.reshape(-1, n)
+        starts, table = np.arange(0, entries.size + 1, self.places.shape[-2]), table.reshape(-1, n)
         shape = (len(starts) - 1, len(table))
         return sparse.csr_array((self.weights.ravel(), entries, starts), shape) @ table
 
