@@ -168,9 +168,9 @@ def mix_columns(line: Array, width: int, taps: tuple, gains: Array, row: Array, 
         # Storing all lanes is faster, and the next block overwrites the spare ones.
         count = plan[2] if at + LANES > row.shape[1] else LANES
         for c in range(len(gains)):
-            first = c * width + start
-            total = shuffle(load(line, first, LANES), offsets) * load(weights, 0, LANES)
-            for k in range(1, len(weights) // LANES):
+            # Starting from zeros leaves each compiler only one way to round the sum.
+            first, total = c * width + start, 0 * load(weights, 0, LANES)
+            for k in range(len(weights) // LANES):
                 samples = shuffle(load(line, first + k, LANES), offsets)
                 total += samples * load(weights, k * LANES, LANES)
             store(row[c], at, total * gains[c], count)
