@@ -1,5 +1,6 @@
 """The face descriptor's sixteen Gabor filters, as separable compiled loops."""
 
+from functools import cache
 from math import sqrt
 
 import numpy as np
@@ -20,6 +21,7 @@ def gabor_magnitudes(padded: np.ndarray, out: np.ndarray) -> None:
         _filter_bank(centred, _waves(wavelength), out[8 * scale :])
 
 
+@cache
 def _waves(wavelength: float) -> np.ndarray:
     """The envelope times cos and sin along one axis, for waves 0, π/8, … π/2 off that axis."""
     x = np.arange(-MARGIN, MARGIN + 1)
